@@ -1,0 +1,1 @@
+"""Early, explained warnings from ICU alarms, labs and pressures. See `streams.api`."""

@@ -1,0 +1,1 @@
+"""Code blue from alarms and labs: tokens, SuperAlarms and their decaying weights."""

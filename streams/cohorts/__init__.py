@@ -1,0 +1,1 @@
+"""Where cohorts come from: folders, WFDB records and the simulated ward."""

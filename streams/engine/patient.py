@@ -1,0 +1,39 @@
+"""All that the engine remembers about one patient."""
+
+from math import inf
+
+from msgspec import Struct, field
+
+from streams.engine.history import History
+from streams.engine.lifecycle import AlertCycle
+from streams.engine.model import ModelState
+
+
+class Patient(Struct):
+    """Times are Unix seconds of event time."""
+
+    id: str
+    newest: float
+    watched_from: float  # the first event, or the last return to being scored
+    alive_at: float = -inf  # the last alarm or device reading
+    due: float = -inf  # no limit runs out before this
+    rescore_at: float = -inf
+    low_since: float | None = None
+
+    admitted: float | None = None
+    readmitted: bool = False  # this admission ended a stay that was still open
+    ended: float | None = None  # discharged or merged; kept a while to know late events by
+    moved_at: float = -inf
+    suspension_at: float = -inf
+    suspended: bool = False
+    scored: bool = True
+    age: float | None = None
+    unit: str | None = None
+    bed: str | None = None
+    encounter: str | None = None
+
+    history: History = field(default_factory=History)
+    # By model id. A missing one is rebuilt from the history.
+    states: dict[str, ModelState] = {}
+    # By predictor, so that an alert outlives a model swap; a shadow model's is under its id.
+    cycles: dict[str, AlertCycle] = {}

@@ -1,0 +1,1 @@
+"""Replay a cohort, judge the result beside a simple rule, and report it."""

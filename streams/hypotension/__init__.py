@@ -1,0 +1,1 @@
+"""Acute hypotension from mean arterial pressure: SAX and distinguishing subsequences."""

@@ -1,0 +1,1 @@
+"""Metrics, health and logs, none of which hold anything about a patient."""
