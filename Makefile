@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas
+.PHONY: demo test lint chaos bench
 
 demo: .venv/installed
 	$(BIN)/icu-streams demo
@@ -14,6 +14,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+chaos: .venv/installed
+	$(BIN)/python -m tests.chaos
+
+bench: .venv/installed
+	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

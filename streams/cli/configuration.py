@@ -4,12 +4,25 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from streams.engine.policy import Policy
+from streams.feeds.site import Site
+from streams.kafka.settings import KafkaSettings
+from streams.kafka.worker.settings import WorkerSettings
 from streams.settings import Group, read_config, resolve
 
-GROUPS: tuple[type[Struct], ...] = (Policy,)
+
+class Tuning(Struct, frozen=True):
+    """Training."""
+
+    tuning: Annotated[
+        dict[str, dict[str, Any]],
+        Meta(description="A table for each predictor, such as `[tuning.code_blue]`."),
+    ] = {}
+
+
+GROUPS: tuple[type[Struct], ...] = (KafkaSettings, WorkerSettings, Site, Policy, Tuning)
 
 ConfigOption = Annotated[
     Path | None, typer.Option(envvar="ICU_STREAMS_CONFIG", help="A TOML file of settings.")

@@ -1,27 +1,50 @@
 """The `icu-streams` command."""
 
 import sys
+from importlib import import_module
 
 import typer
 
 from streams.errors import InputError
 
-# Tracebacks must never show local variables: they hold patients' data and secrets.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Each is the `command` of the module with that name.
+COMMANDS = (
+    "demo",
+    "train",
+    "replay",
+    "evaluate",
+    "model",
+    "worker",
+    "watch",
+    "feed",
+    "topics",
+    "doctor",
+    "dead-letters",
+    "decode",
+    "codes",
+    "extract",
+    "simulate",
+    "broker",
+)
 
 
-@app.callback()
-def icu_streams() -> None:
-    """Early, explained warnings from ICU streams. Research software, not a medical device."""
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    # Tracebacks must never show local variables: they hold patients' data and secrets.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
+    @app.callback()
+    def icu_streams() -> None:
+        """Early, explained warnings from ICU streams. Research software, not a medical device."""
 
-for command in ():
-    app.command()(command)
+    for name in names:
+        app.command(name)(import_module(f"streams.cli.{name.replace('-', '_')}").command)
+    return app
 
 
 def main() -> None:
+    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
-        app()
+        build_app(asked or COMMANDS)()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -16,6 +16,7 @@ from streams.errors import InputError
 from streams.events import Alarm, Alert, Event, Lab, Pressure, Stay
 
 TOO_LATE = "too_late"
+_UNUSED_READINGS = (REPEAT, ARTEFACT)
 
 
 class Engine:
@@ -26,8 +27,15 @@ class Engine:
     """
 
     def __init__(
-        self, models: Sequence[Model], policy: Policy | None = None, shadows: Sequence[Model] = ()
+        self,
+        models: Sequence[Model],
+        policy: Policy | None = None,
+        shadows: Sequence[Model] = (),
+        *,
+        partitioned: bool = False,
     ) -> None:
+        """A `partitioned` engine has only some patients, so it hands merged histories back."""
+        self._partitioned = partitioned
         self.policy = policy = policy or Policy()
         self.patients: dict[str, Patient] = {}
         self._late = policy.late_hours * HOUR
@@ -106,26 +114,19 @@ class Engine:
     def _take_pressure(self, patient: Patient, event: Pressure, time: float, out: Outputs) -> None:
         fate = patient.history.pressure.add(time, event, self._keep_minutes)
         if fate is not AVERAGED:
-            if fate is REPEAT or fate is ARTEFACT:
-                out.ignored["map", fate] += 1
-                if time <= patient.alive_at:
-                    return
-                counted = True
-            else:
-                counted = False
-                patient.due = min(patient.due, time + self._shortest_limit)
             if fate is OPENED:
                 self._follow_low_pressure(patient)
-        else:
-            counted = False
+            if fate not in _UNUSED_READINGS:
+                patient.due = min(patient.due, time + self._shortest_limit)
+            elif patient.scored:
+                out.ignored["map", fate] += 1
+        if not patient.scored:
+            out.ignored["map", "not_scored"] += 1
+            return
         if event.merged:
             return
         if time > patient.alive_at:
             patient.alive_at = time
-        if not patient.scored:
-            if not counted:
-                out.ignored["map", "not_scored"] += 1
-            return
         if fate is OPENED:
             for scorer in self._on_pressure:
                 scorer.score(patient, time, out)
@@ -135,6 +136,7 @@ class Engine:
     def _take_observation(
         self, patient: Patient, event: Alarm | Lab, time: float, out: Outputs
     ) -> None:
+        fate: str | None
         if isinstance(event, Lab):
             fate = patient.history.add_lab(event, self.policy)
         else:
@@ -160,11 +162,15 @@ class Engine:
 
     def _take_stay(self, patient: Patient, stay: Stay, time: float, out: Outputs) -> None:
         if stay.action == "merge" and stay.into is not None:
-            out.forwarded += patient.history.merged_into(stay.into)
-            self._end(patient, "merged", time, out)
+            history = patient.history.merged_into(stay.into)
+            self._end(patient, "merged", out)
+            if self._partitioned:
+                out.forwarded += history
+            else:
+                out.alerts += self.apply(history).alerts
         elif stay.action != "discharge":
             if stays.begins_another_stay(patient, stay, time):
-                self._end(patient, "discharged", time, out)
+                self._end(patient, "discharged", out)
                 patient = self._begin(patient.id, time)
                 patient.readmitted = True
             stays.note_movement(patient, stay, time)
@@ -172,7 +178,7 @@ class Engine:
         elif stays.ends_an_earlier_stay(patient, time):
             out.ignored["stay", REPEAT] += 1
         else:
-            self._end(patient, "discharged", time, out)
+            self._end(patient, "discharged", out)
 
     def _score_events(self, patient: Patient, out: Outputs) -> None:
         now = patient.newest
@@ -195,7 +201,7 @@ class Engine:
         patient = self.patients[patient_id] = Patient(patient_id, newest=time, watched_from=time)
         return patient
 
-    def _end(self, patient: Patient, cause: str, time: float, out: Outputs) -> None:
+    def _end(self, patient: Patient, cause: str, out: Outputs) -> None:
         now = patient.newest
         for scorer in self._scorers:
             scorer.close(patient, Change("cleared", cause), now, out)

@@ -1,0 +1,7 @@
+"""The worker."""
+
+from msgspec import Struct
+
+
+class WorkerSettings(Struct, frozen=True):
+    """The worker."""
