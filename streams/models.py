@@ -62,23 +62,25 @@ def model_files(location: str | Path) -> list[Path]:
 
 
 def load_models(location: str | Path) -> list[Model]:
-    return [_load(file) for file in model_files(location)]
+    return [load_model(file) for file in model_files(location)]
 
 
 def save_models(models: Iterable[Model], folder: str | Path) -> None:
-    """Write each file whole or not at all: a running worker may be watching the folder."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
     for model in models:
-        parameters = Raw(msgspec.json.encode(model.parameters))
-        content = ModelFile(MODEL_FORMAT, model.card, parameters, model.trained_on)
-        path = folder / f"{model.card.predictor}.json"
-        partial = path.with_suffix(".partial")
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
-        partial.replace(path)
+        save_model(model, Path(folder) / f"{model.card.predictor}.json")
 
 
-def _load(path: Path) -> Model:
+def save_model(model: Model, path: Path) -> None:
+    """Write the file whole or not at all: a running worker may be watching it."""
+    parameters = Raw(msgspec.json.encode(model.parameters))
+    content = ModelFile(MODEL_FORMAT, model.card, parameters, model.trained_on)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+    partial.replace(path)
+
+
+def load_model(path: Path) -> Model:
     try:
         text = path.read_text(encoding="utf-8-sig")
         found = msgspec.json.decode(text, type=_Header).format

@@ -6,6 +6,7 @@ from importlib import import_module
 import typer
 
 from streams.errors import InputError
+from streams.terminal import printable
 
 # Each is the `command` of the module with that name.
 COMMANDS = (
@@ -13,6 +14,7 @@ COMMANDS = (
     "train",
     "replay",
     "evaluate",
+    "tables",
     "model",
     "worker",
     "watch",
@@ -45,6 +47,6 @@ def main() -> None:
     asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
         build_app(asked or COMMANDS)()
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+    except (InputError, OSError) as error:
+        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)

@@ -127,7 +127,7 @@ class Engine:
             return
         if time > patient.alive_at:
             patient.alive_at = time
-        if fate is OPENED:
+        if fate is OPENED and time >= patient.watched_from:
             for scorer in self._on_pressure:
                 scorer.score(patient, time, out)
         if time >= patient.rescore_at:
@@ -171,7 +171,7 @@ class Engine:
         elif stay.action != "discharge":
             if stays.begins_another_stay(patient, stay, time):
                 self._end(patient, "discharged", out)
-                patient = self._begin(patient.id, time)
+                patient = self._begin(patient.id, patient.newest)
                 patient.readmitted = True
             stays.note_movement(patient, stay, time)
             self._update_scope(patient, out)

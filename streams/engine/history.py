@@ -60,6 +60,11 @@ class History(Struct, array_like=True):
             return REPEAT
         replaced = next((other for other in reversed(earlier) if _replaces(lab, other)), None)
         if replaced is not None:
+            if lab.status == "corrected" and (lab.value, lab.flag) == (
+                replaced.value,
+                replaced.flag,
+            ):
+                return REPEAT
             self.labs.remove(replaced)
             _keep(self.retracted, replaced, policy)
         if lab.status == "withdrawn":

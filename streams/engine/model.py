@@ -44,6 +44,14 @@ class Card(Struct, frozen=True):
     data: TrainingData = TrainingData()
 
 
+class Term(Struct, frozen=True):
+    """One thing that a model learned, with the most it adds to the log-odds (or its vote)."""
+
+    kind: Literal["pattern", "measure"]
+    text: str
+    weight: float
+
+
 class Model(ABC):
     """Turns a patient's history, and state of its own, into a risk. Times are Unix seconds.
 
@@ -78,3 +86,7 @@ class Model(ABC):
     @abstractmethod
     def explain(self, state: ModelState, history: History, now: float) -> list[Reason]:
         """What raises that risk, largest share first."""
+
+    def describe(self) -> list[Term]:
+        """What the model learned, in clinical words, strongest first."""
+        return []

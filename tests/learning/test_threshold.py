@@ -1,0 +1,27 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from streams.engine.policy import Policy
+from streams.learning.threshold import AlertRates, threshold_for_budget
+from tests.engine.fakes import at
+
+
+def scores_of(risks):
+    times = [at(minute) for minute in range(len(risks))]
+    return pl.DataFrame({"patient_id": "p1", "time": times, "risk": risks})
+
+
+def test_two_peaks_in_a_day_are_two_alerts_a_day():
+    risks = np.full(1441, 0.01)
+    risks[100:110], risks[700:710] = 0.5, 0.3
+    rates = AlertRates(scores_of(risks), Policy())
+    assert [rates.per_day(threshold) for threshold in (0.6, 0.4, 0.2)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("budget", [0.5, 2.0])
+def test_the_threshold_spends_most_of_the_budget_and_no_more(budget):
+    hourly = np.random.default_rng(0).uniform(0, 1, 24 * 40) ** 4
+    scores = scores_of(np.repeat(hourly, 60) * np.tile([1] * 20 + [0.01] * 40, len(hourly)) / 2)
+    spent = AlertRates(scores, Policy()).per_day(threshold_for_budget(scores, budget, Policy()))
+    assert 0.8 * budget <= spent <= budget
