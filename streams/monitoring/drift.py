@@ -1,0 +1,49 @@
+"""Compare what a live model meets with what it learned from."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from random import randrange
+from typing import TypeVar
+
+from streams.monitoring.metrics import DECILE, Metrics
+
+ONE_IN = 16
+
+Item = TypeVar("Item")
+
+
+def sample(items: Sequence[Item]) -> Sequence[Item]:
+    """The start is random, or beds that report in turn would always yield the same few."""
+    return items[randrange(ONE_IN) :: ONE_IN]
+
+
+class Drift:
+    """Counts values on each side of the training deciles. No value itself is kept.
+
+    At most k tenths of the training data lay strictly below decile k, and at most the rest
+    strictly above it, however many values were tied. Any excess over those shares is drift.
+    """
+
+    def __init__(
+        self, metrics: Metrics, predictor: str, series: str, deciles: Sequence[float]
+    ) -> None:
+        self._deciles = deciles
+        self._pending: Counter[tuple[int, int]] = Counter()
+        self._samples = metrics.drift_samples.labels(predictor, series)
+        beyond = metrics.drift_beyond
+        self._below = [beyond.labels(predictor, series, "below", k) for k in DECILE.values]
+        self._above = [beyond.labels(predictor, series, "above", k) for k in DECILE.values]
+        for k in DECILE.values:
+            metrics.drift_expected.labels("below", k).set(int(k) / 10)
+            metrics.drift_expected.labels("above", k).set((10 - int(k)) / 10)
+
+    def add(self, value: float) -> None:
+        self._pending[bisect_left(self._deciles, value), bisect_right(self._deciles, value)] += 1
+
+    def flush(self) -> None:
+        for (exceeded, reached), count in self._pending.items():
+            self._samples.inc(count)
+            for counter in self._above[:exceeded] + self._below[reached:]:
+                counter.inc(count)
+        self._pending.clear()

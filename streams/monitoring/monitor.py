@@ -1,0 +1,94 @@
+"""What the worker tells monitoring. Call it from one thread; the server only reads."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from math import inf
+from typing import Literal
+
+from streams.engine.model import Model
+from streams.engine.outputs import Outputs
+from streams.engine.patient import Patient
+from streams.events import Event, Pressure
+from streams.monitoring.health import Health, Phase
+from streams.monitoring.metrics import KIND, PHASE, STAGE, Metrics
+from streams.monitoring.settings import MonitoringSettings
+from streams.monitoring.ward import WardMetrics
+
+Stage = Literal["intake", "scoring"]
+
+CENSUS_SECONDS = 5.0
+
+
+class Monitor:
+    """Plain counts go straight to `metrics`; what needs working out has a method here."""
+
+    def __init__(
+        self,
+        settings: MonitoringSettings,
+        patients: Callable[[], Iterable[Patient]],
+        *,
+        stall_seconds: float,
+        units: Iterable[str] = (),
+        causes: Iterable[str] = (),
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`causes` are all those of dead letters: a rule cannot see a series begin above 0."""
+        limits = settings.silence_limits()
+        self.metrics = metrics = Metrics()
+        self.health = health = Health(stall_seconds, limits, clock)
+        self._ward = WardMetrics(metrics, units)
+        self._patients, self._clock, self._census_at = patients, clock, -inf
+        metrics.idle.set_function(health.idle_seconds)
+        for kind in KIND.values:
+            metrics.feed_silence.labels(kind).set_function(partial(health.silence_seconds, kind))
+            metrics.feed_limit.labels(kind).set(limits.get(kind, inf))
+        for cause in causes:
+            for stage in STAGE.values:
+                metrics.dead_letters.labels(stage, cause)
+        self.enter("starting")
+
+    def enter(self, phase: Phase) -> None:
+        self.health.phase = phase
+        for name in PHASE.values:
+            self.metrics.phase.labels(name).set(name == phase)
+
+    def use_models(self, models: Sequence[Model], shadows: Sequence[Model] = ()) -> None:
+        """Call this whenever the engines' models change, before they next score."""
+        self._ward.use_models(models, shadows)
+        self._census_at = -inf
+
+    def heartbeat(self) -> None:
+        """The worker has made progress, or has found that there is nothing to do."""
+        self.health.beat()
+        if self._clock() >= self._census_at:
+            self._census_at = self._clock() + CENSUS_SECONDS
+            self._ward.take_census(self._patients())
+
+    def batch(self, events: Sequence[Event], out: Outputs) -> None:
+        """Count one call to an engine. A tick has no events."""
+        not_pressures = [event for event in events if type(event) is not Pressure]
+        applied = Counter(event.kind for event in not_pressures)
+        applied["map"] = len(events) - len(not_pressures)
+        fates = out.ignored.copy()
+        fates.update((events[index].kind, "refused") for index, _ in out.refused)
+        for (kind, fate), count in fates.items():
+            self.metrics.events.labels(kind, fate).inc(count)
+            applied[kind] -= count
+        for kind, count in applied.items():
+            if count > 0:
+                self.metrics.events.labels(kind, "applied").inc(count)
+        self._hear(applied, fates)
+        self._ward.count_inputs(events, not_pressures)
+        self._ward.count_outputs(out)
+
+    def lag(self, stage: Stage, records: int, seconds: float) -> None:
+        self.metrics.lag_records.labels(stage).set(records)
+        self.metrics.lag_seconds.labels(stage).set(max(seconds, 0) if records else 0)
+
+    def _hear(self, applied: Counter[str], fates: Counter[tuple[str, str]]) -> None:
+        """A feed that only resends, or whose every event is refused, is as good as dead."""
+        for kind, count in applied.items():
+            if count > 0 or fates[kind, "not_scored"]:
+                self.health.hear(kind)
