@@ -1,7 +1,7 @@
 """Pytest fixtures that give a test topics of its own on a real broker."""
 
-import itertools
 import os
+import secrets
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -19,7 +19,6 @@ from tests.brokers.apache import ApacheKafka
 from tests.brokers.jars import UnavailableError
 
 CLI = (sys.executable, "-m", "streams.cli")
-_prefixes = (f"test{number}" for number in itertools.count())
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Broker:
     @classmethod
     def at(cls, address):
         """Create every topic under a new prefix."""
-        broker = cls(KafkaSettings(broker=address, topic_prefix=next(_prefixes)))
+        broker = cls(KafkaSettings(broker=address, topic_prefix=f"test-{secrets.token_hex(4)}"))
         create_topics(broker.settings, partitions=PARTITIONS, raw=[broker.topics.hl7])
         return broker
 
@@ -90,8 +89,10 @@ def apache_server(tmp_path_factory):
 
 
 @pytest.fixture
-def apache(apache_server):
-    return Broker.at(apache_server.address)
+def apache(request):
+    """Set TEST_KAFKA_BROKER to a scratch broker's address to save starting one on each run."""
+    running = os.environ.get("TEST_KAFKA_BROKER")
+    return Broker.at(running or request.getfixturevalue("apache_server").address)
 
 
 @pytest.fixture
