@@ -1,0 +1,44 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from streams.errors import InputError
+from streams.terminal import printable
+
+
+def command(
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the cohort.")],
+    beds: Annotated[int, typer.Option(help="How many beds the ward has.")] = 20,
+    hours: Annotated[float | None, typer.Option(help="How long it runs. Default: 24.")] = None,
+    days: Annotated[float | None, typer.Option(help="The same, in days.")] = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives other patients and ids.")] = 0,
+    interval: Annotated[int, typer.Option(help="Seconds between arterial readings, 1 to 60.")] = 60,
+    end: Annotated[
+        datetime | None,
+        typer.Option(
+            parser=datetime.fromisoformat,
+            metavar="TIME",
+            help="A past time, such as 2025-03-01T08:00Z, for repeatable output. Default: now.",
+        ),
+    ] = None,
+    file_format: Annotated[
+        Literal["csv", "csv.gz", "parquet"], typer.Option("--format", help="How to write it.")
+    ] = "csv",
+) -> None:
+    """Write a simulated ward, for demos, tests and load. It says nothing of accuracy."""
+    from streams.cohorts.simulation import simulate
+    from streams.cohorts.writing import write_cohort
+
+    if days is not None:
+        if hours is not None:
+            raise InputError("Give --hours or --days, not both.")
+        hours = 24 * days
+    ward = simulate(beds, 24 if hours is None else hours, seed=seed, interval=interval, end=end)
+    write_cohort(ward, out, file_format)
+    print(
+        f"Simulated {ward.stays.height:,} stays in {printable(str(out))}: "
+        f"{ward.map.height:,} pressures, {ward.alarms.height:,} alarms, "
+        f"{ward.labs.height:,} labs, {ward.outcomes.height:,} code blues."
+    )
