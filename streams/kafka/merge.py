@@ -1,0 +1,170 @@
+"""Merge topics by time, so that catching up applies events in the order that live would have.
+
+A lane is one partition of one topic. `Merge` decides how much of each lane may go now, and
+`in_order` interleaves what it lets go.
+"""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate
+from math import inf, nextafter
+from operator import attrgetter
+from typing import Any, Generic, Self, TypeVar
+
+from streams.events import RANKS, Event, Pressure, event_order
+
+Item = TypeVar("Item")
+Lane = TypeVar("Lane", bound=Hashable)
+
+# A lane that holds this many items wants no more, which is what bounds memory.
+LANE_LIMIT = 10_000
+
+_source_of = attrgetter("source")
+
+
+@dataclass(slots=True)
+class Batch(Generic[Item]):
+    """Consecutive records of one lane, as columns."""
+
+    items: list[Item] = field(default_factory=list)
+    # The earlier of the item's own time and its record's timestamp, in Unix seconds.
+    times: list[float] = field(default_factory=list)
+    # Whatever the caller knows each record by.
+    origins: list[Any] = field(default_factory=list)
+
+    def extend(self, other: Self) -> None:
+        self.items += other.items
+        self.times += other.times
+        self.origins += other.origins
+
+    def take(self, count: int) -> "Batch[Item]":
+        """Remove and return the first `count` records."""
+        head = Batch(self.items[:count], self.times[:count], self.origins[:count])
+        del self.items[:count], self.times[:count], self.origins[:count]
+        return head
+
+    def only(self, places: list[int]) -> "Batch[Item]":
+        return Batch(
+            [self.items[place] for place in places],
+            [self.times[place] for place in places],
+            [self.origins[place] for place in places],
+        )
+
+
+@dataclass(slots=True)
+class _Queue(Generic[Item]):
+    waiting: Batch[Item] = field(default_factory=Batch)
+    newest: float = -inf
+    drained_at: float = -inf
+    # For each batch that still waits: when it was read, its newest time, and where it ends.
+    arrivals: deque[tuple[float, float, int]] = field(default_factory=deque)
+    released: int = 0
+
+
+class Merge(Generic[Lane, Item]):
+    """Holds an item back until no lane can still bring an earlier one.
+
+    That is so once every lane has either shown a later time, or been found drained after the
+    item was read. A reader of a fixed range can leave out every `at`.
+    """
+
+    def __init__(self, lanes: Iterable[Lane]) -> None:
+        self._queues: dict[Lane, _Queue[Item]] = {lane: _Queue() for lane in lanes}
+
+    def add(self, lane: Lane, batch: Batch[Item], at: float = 0.0) -> None:
+        """Take the lane's next records, which were read at the moment `at`."""
+        if batch.items:
+            queue, newest = self._queues[lane], max(batch.times)
+            queue.waiting.extend(batch)
+            queue.newest = max(queue.newest, newest)
+            queue.arrivals.append((at, newest, queue.released + len(queue.waiting.items)))
+
+    def drained(self, lane: Lane, at: float = inf) -> None:
+        """Note that all that the lane held at the moment `at` has been added."""
+        self._queues[lane].drained_at = at
+
+    def wants(self, lane: Lane) -> bool:
+        """False while the lane is so far ahead of the others that reading it should pause."""
+        return len(self._queues[lane].waiting.items) < LANE_LIMIT
+
+    def waiting(self, lane: Lane) -> Batch[Item]:
+        return self._queues[lane].waiting
+
+    def release(self) -> dict[Lane, Batch[Item]]:
+        """Remove and return the start of each lane, as far as it may be applied now."""
+        busy = {lane: queue for lane, queue in self._queues.items() if queue.arrivals}
+        if not busy:
+            return {}
+        arrivals = [arrival for queue in busy.values() for arrival in queue.arrivals]
+        horizon = min(self._horizon(lane, arrivals) for lane in self._queues)
+        taken = {lane: _take_before(queue, horizon) for lane, queue in busy.items()}
+        return {lane: batch for lane, batch in taken.items() if batch.items}
+
+    def _horizon(self, lane: Lane, arrivals: list[tuple[float, float, int]]) -> float:
+        """Nothing still unread in this lane belongs before the time returned."""
+        queue = self._queues[lane]
+        settled = max((newest for at, newest, _ in arrivals if at < queue.drained_at), default=-inf)
+        if not self.wants(lane) and queue.waiting.times[0] == queue.newest:
+            settled = max(settled, queue.newest)  # or a full lane would wait for itself
+        return max(queue.newest, nextafter(settled, inf))
+
+
+def _take_before(queue: _Queue[Item], horizon: float) -> Batch[Item]:
+    times = queue.waiting.times
+    if queue.newest < horizon:
+        count, queue.newest = len(times), -inf
+    elif times[0] >= horizon:
+        return Batch()
+    else:
+        count = bisect_left(times if _is_sorted(times) else [*accumulate(times, max)], horizon)
+    queue.released += count
+    while queue.arrivals and queue.arrivals[0][2] <= queue.released:
+        queue.arrivals.popleft()
+    return queue.waiting.take(count)
+
+
+def in_order(batches: Iterable[Batch[Event]]) -> list[Event]:
+    """Interleave lanes by time, with ties in `event_order`.
+
+    An event that came late in its lane stays behind that patient's earlier records there, as it
+    would have live. Two readings of one patient, time and source also keep their order.
+    """
+    readings: list[Event] = []
+    reading_times: list[float] = []
+    others: list[tuple[float, Event]] = []
+    for batch in batches:
+        times = batch.times if _is_sorted(batch.times) else _late_ones_last(batch)
+        if batch.items and isinstance(batch.items[0], Pressure):
+            readings += batch.items
+            reading_times += times
+        else:
+            others += zip(times, batch.items, strict=True)
+
+    # Readings are nearly all of the traffic, so no key is built for them: they are laid between
+    # what precedes and what follows them at one instant, and a stable sort by time does the rest.
+    if "cuff" in map(_source_of, readings):
+        places = sorted(range(len(readings)), key=[*map(_source_of, readings)].__getitem__)
+        readings = [readings[place] for place in places]
+        reading_times = [reading_times[place] for place in places]
+    others.sort(key=lambda other: event_order(other[1]))
+    before = [other for other in others if event_order(other[1])[1] < RANKS["map"]]
+    after = [other for other in others if event_order(other[1])[1] > RANKS["map"]]
+    events = [event for _, event in before] + readings + [event for _, event in after]
+    times = [time for time, _ in before] + reading_times + [time for time, _ in after]
+    return [events[place] for place in sorted(range(len(events)), key=times.__getitem__)]
+
+
+def _is_sorted(times: list[float]) -> bool:
+    return times == sorted(times)
+
+
+def _late_ones_last(batch: Batch[Event]) -> list[float]:
+    latest: dict[str, float] = {}
+    times = []
+    for event, time in zip(batch.items, batch.times, strict=True):
+        previous = latest.get(event.patient_id, -inf)
+        latest[event.patient_id] = time if time >= previous else nextafter(previous, inf)
+        times.append(latest[event.patient_id])
+    return times
