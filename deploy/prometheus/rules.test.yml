@@ -209,7 +209,7 @@ tests:
       - eval_time: 30m
         alertname: IcuPatientsWithoutSignal
         exp_alerts:
-          - exp_labels: {job: icu-streams, predictor: hypotension, unit: MICU, severity: critical}
+          - exp_labels: {job: icu-streams, predictor: hypotension, unit: MICU, severity: warning}
             exp_annotations:
               summary: hypotension cannot score most patients in MICU.
               runbook: docs/runbook.md#icupatientswithoutsignal

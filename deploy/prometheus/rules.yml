@@ -1,5 +1,5 @@
 # Each alert has an entry in docs/runbook.md and cases in rules.test.yml.
-# `critical` means that patients are not being scored, or not in time.
+# `critical` means that patients are not being scored in time, and that clinicians may not know.
 groups:
   - name: icu-streams-service
     rules:
@@ -132,7 +132,7 @@ groups:
             / (sum by (job, predictor, unit) (icu_streams_patients) >= 5) > 0.5
         for: 15m
         labels:
-          severity: critical
+          severity: warning
         annotations:
           summary: "{{ $labels.predictor }} cannot score most patients in {{ $labels.unit }}."
           runbook: docs/runbook.md#icupatientswithoutsignal

@@ -21,6 +21,7 @@ import msgspec
 WITHHELD = "(text withheld: it was put together at run time)"
 # Libraries wrap the logger, so the line that holds the text may be a few calls up.
 _CALLERS_SEARCHED = 12
+_SHORTEST_PART = 6
 
 
 class Facts(TypedDict, total=False):
@@ -51,6 +52,7 @@ def start_logging(level: str) -> None:
     logging.setLogRecordFactory(_SafeRecord)
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
+    handler.setLevel(level.upper())
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)
     sys.excepthook = _log_uncaught
@@ -94,9 +96,13 @@ def _as_written(message: object) -> str:
         for literal in frame.f_code.co_consts
         if isinstance(literal, str)
         if literal == message
-        or (len(literal) > 8 and (message.startswith(literal) or message.endswith(literal)))
+        or (len(literal) >= _SHORTEST_PART and literal in _ends(message, len(literal)))
     )
     return max(literals, key=len, default=WITHHELD)
+
+
+def _ends(text: str, length: int) -> tuple[str, str]:
+    return text[:length], text[-length:]
 
 
 def _describe(error: BaseException | None) -> Iterator[dict[str, object]]:
