@@ -10,6 +10,7 @@ from streams.engine.policy import Policy
 from streams.feeds.site import Site
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.worker.settings import WorkerSettings
+from streams.monitoring.settings import MonitoringSettings
 from streams.settings import Group, read_config, resolve
 
 
@@ -22,7 +23,14 @@ class Tuning(Struct, frozen=True):
     ] = {}
 
 
-GROUPS: tuple[type[Struct], ...] = (KafkaSettings, WorkerSettings, Site, Policy, Tuning)
+GROUPS: tuple[type[Struct], ...] = (
+    KafkaSettings,
+    WorkerSettings,
+    MonitoringSettings,
+    Site,
+    Policy,
+    Tuning,
+)
 
 ConfigOption = Annotated[
     Path | None, typer.Option(envvar="ICU_STREAMS_CONFIG", help="A TOML file of settings.")

@@ -7,6 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from streams.cli.configuration import ConfigOption, Tuning, configured
+from streams.cli.source import (
+    FromOption,
+    OutcomesOption,
+    Source,
+    SourceArgument,
+    TimezoneOption,
+    ToOption,
+)
 from streams.engine.policy import Policy
 from streams.errors import InputError
 
@@ -43,25 +51,29 @@ def tuning_from(assignments: list[str] | None, config: Path | None) -> dict[str,
 
 
 def command(
-    source: Annotated[str, typer.Argument(help="A cohort folder.")],
+    source: SourceArgument,
     out: Annotated[Path, typer.Option(help="The folder to write the models to.")],
     predictor: PredictorOption = None,
     method: MethodOption = "default",
     seed: SeedOption = 0,
     assignments: SetOption = None,
-    timezone: str | None = None,
+    outcome: OutcomeOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    outcomes: OutcomesOption = None,
+    timezone: TimezoneOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Learn each predictor that the data supports."""
     from streams.cli.model import summary
-    from streams.cohorts.folder import read_cohort
     from streams.learning.fit import Request
+    from streams.learning.outcomes import with_outcome
     from streams.models import PREDICTORS, save_models
     from streams.training import train_models
 
     request = Request(method=method, policy=configured(Policy, config), seed=seed)
     tuning = tuning_from(assignments, config)
-    cohort = read_cohort(Path(source), timezone)
+    cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
     trained = train_models(cohort, request, [predictor] if predictor else PREDICTORS, tuning)
     save_models(trained.models, out)
     for name, why in trained.skipped.items():

@@ -67,9 +67,9 @@ class Engine:
         patient.due = -inf
         self.patients[patient.id] = patient
 
-    def apply(self, events: Iterable[Event]) -> Outputs:
-        """Apply events in the order given."""
-        out = Outputs()
+    def apply(self, events: Iterable[Event], out: Outputs | None = None) -> Outputs:
+        """Apply events one at a time, in the order given, adding to `out` if there is one."""
+        out = out or Outputs()
         patients, late, mark_changed = self.patients, self._late, out.changed.add
         for index, event in enumerate(events):
             time = event.time.timestamp()

@@ -10,30 +10,47 @@ _STEPS = 11
 
 
 class AlertRates:
-    """How often the life cycle would raise an alert on these scores, at any threshold.
+    """What the life cycle would publish on these scores, at any threshold.
 
     It sees risks alone, so it also counts alerts that `ongoing` would have replaced.
     """
 
     def __init__(self, scores: pl.DataFrame, policy: Policy) -> None:
-        seconds = pl.col("time").dt.epoch("us") / 1e6
-        patients = scores.select("patient_id", seconds, "risk").partition_by("patient_id")
         self._policy = policy
-        self._series = [(p["time"].to_numpy(), p["risk"].to_numpy()) for p in patients]
-        longest_gap = policy.monitor_silence_minutes * MINUTE
-        watched = sum(np.minimum(np.diff(times), longest_gap).sum() for times, _ in self._series)
+        self._scores = scores.sort("patient_id", maintain_order=True)
+        self._times = self._scores["time"].dt.epoch("us").to_numpy() / 1e6
+        self._risks = self._scores["risk"].to_numpy()
+        self._ends = self._scores["patient_id"].rle().struct.field("len").cum_sum().to_numpy()
+        gaps = np.delete(np.diff(self._times), self._ends[:-1] - 1)
+        watched = np.minimum(gaps, policy.monitor_silence_minutes * MINUTE).sum()
         self.days = max(float(watched), HOUR) / (24 * HOUR)
 
-    def per_day(self, threshold: float) -> float:
-        raised = 0
-        for times, risks in self._series:
-            if risks.max() < threshold:
+    def changes(self, threshold: float) -> pl.DataFrame:
+        """`patient_id`, `time` and `state` of each alert, raised or cleared."""
+        rows, states = [], []
+        time_at, risk_at = self._times.item, self._risks.item
+        high = np.flatnonzero(self._risks >= threshold).tolist()
+        row = end = 0
+        # While nothing is raised, only a risk at the threshold can change anything.
+        for first in high:
+            if first < row:
                 continue
-            on_score = AlertCycle().on_score
-            for time, risk in zip(times.tolist(), risks.tolist(), strict=True):
-                change = on_score(time, risk, threshold, self._policy)
-                raised += change is not None and change.state == "raised"
-        return raised / self.days
+            if first >= end:
+                cycle, end = AlertCycle(), int(self._ends[self._ends.searchsorted(first, "right")])
+            for row in range(first, end):
+                if change := cycle.on_score(time_at(row), risk_at(row), threshold, self._policy):
+                    rows.append(row)
+                    states.append(change.state)
+                if not cycle.standing:
+                    break
+            row += 1
+        alerts = self._scores.select(
+            pl.col("patient_id", "time").gather(pl.Series(rows, dtype=pl.UInt32))
+        )
+        return alerts.with_columns(state=pl.Series(states, dtype=pl.String))
+
+    def per_day(self, threshold: float) -> float:
+        return int((self.changes(threshold)["state"] == "raised").sum()) / self.days
 
 
 def threshold_for_budget(scores: pl.DataFrame, alerts_per_day: float, policy: Policy) -> float:

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from streams.engine.lifecycle import AlertCycle
 from streams.engine.policy import Policy
 from streams.learning.threshold import AlertRates, threshold_for_budget
 from tests.engine.fakes import at
@@ -25,3 +26,17 @@ def test_the_threshold_spends_most_of_the_budget_and_no_more(budget):
     scores = scores_of(np.repeat(hourly, 60) * np.tile([1] * 20 + [0.01] * 40, len(hourly)) / 2)
     spent = AlertRates(scores, Policy()).per_day(threshold_for_budget(scores, budget, Policy()))
     assert 0.8 * budget <= spent <= budget
+
+
+@pytest.mark.parametrize("threshold", [0.2, 0.6, 0.999])
+def test_skipping_calm_stretches_changes_nothing(threshold):
+    random = np.random.default_rng(1)
+    patients = {name: np.repeat(random.uniform(size=40) ** 3, 10) for name in "abc"}
+    expected = []
+    for name, risks in patients.items():
+        cycle = AlertCycle()
+        for minute, risk in enumerate(risks):
+            if change := cycle.on_score(minute * 60.0, risk, threshold, Policy()):
+                expected.append((name, at(minute), change.state))
+    scores = pl.concat(scores_of(r).with_columns(patient_id=pl.lit(n)) for n, r in patients.items())
+    assert AlertRates(scores.sort("time"), Policy()).changes(threshold).rows() == expected
