@@ -1,0 +1,1 @@
+"""What generates the schemas, the reference pages and the dashboards."""
