@@ -1,0 +1,1 @@
+"""The method of Ghosh et al.: contrast patterns of per-window SAX, which vote."""
