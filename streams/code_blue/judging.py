@@ -38,12 +38,21 @@ def judge(cohort: Cohort, policy: Policy) -> "CodeBlueJudge":
 
 class CodeBlueJudge(Judge):
     wording = Wording(
-        events="cases",
-        samples="12-hour periods",
+        event="case",
         baseline="the number of alarms in the last 12 hours",
-        burden="of control shifts alerted",
+        burden="control shifts alerted",
         burden_key="control_shifts_alerted",
         burden_is_share=True,
+        names={
+            **{f"sensitivity_at_{h:g}h": f"Sensitivity@L({h:g} h)" for h in PAPER_LEAD_HOURS},
+            "afrr": "Alarm frequency reduction rate (AFRR)",
+            "wtdr": "Work-up to detection ratio (WTDR)",
+            "hours_since_admission": "Hours since admission alone",
+        },
+        notes={
+            "hours_since_admission": "This knows nothing of the patient. An AUROC well above 0.5 "
+            "means that the way the cohort was cut gives its outcomes away."
+        },
     )
     lead_minutes = (60 * SHORTEST_LEAD_HOURS, 60 * (SHORTEST_LEAD_HOURS + SHIFT_HOURS))
     no_events = "none of its outcomes falls within a stay that is scored."

@@ -8,13 +8,15 @@ import polars as pl
 from streams.cohort import Cohort
 from streams.engine.policy import Policy
 from streams.engine.pressures import HIGHEST_MAP, LOWEST_MAP
+from streams.hypotension.definition import (
+    LONGEST_LEAD,
+    LOW_MAP,
+    LOW_MINUTES,
+    SHORTEST_LEAD,
+    WINDOW_MINUTES,
+)
 from streams.learning.stays import locate, number_stays, suspended
 
-LOW_MAP = 60.0
-WINDOW_MINUTES = 30
-LOW_MINUTES = 27
-SHORTEST_LEAD = 5
-LONGEST_LEAD = 60
 RECOVERY_MINUTES = 30
 
 # A minute's `key` puts all stays on one line, too far apart for any window to span two.
@@ -26,8 +28,9 @@ KEY = pl.col("stay") * _STAY_STRIDE + pl.col("time").dt.epoch("us") // 60_000_00
 class Labels:
     """Both tables are sorted by `key`, and have `stay`, `patient_id` and `time`.
 
-    `minutes` has a row for each minute with a value: `map`, `judged`, `positive`, `lead` (minutes
-    to the next onset, or null) and `first` (no episode has begun yet in this stay).
+    `minutes` has a row for each minute with a value: `map`, `watched` (the patient is scored, and
+    readings are dense enough to show an episode), `judged`, `positive`, `lead` (minutes to the
+    next onset, or null) and `first` (no episode has begun yet in this stay).
     `episodes` has a row for each onset, with the episode's last minute as `end`.
     """
 
@@ -49,15 +52,15 @@ def label_minutes(cohort: Cohort, policy: Policy) -> Labels:
     last_keys = np.zeros(len(stays), np.int64)
     last_keys[record["stay"].to_numpy()] = record["key"].to_numpy()
     dense_starts, dense_ends = _full_windows(keys)
-    judged = (
-        (keys <= last_keys[stay] - LONGEST_LEAD)
-        & ~_within(keys, onsets - SHORTEST_LEAD + 1, ends + RECOVERY_MINUTES)
-        & _within(keys, dense_starts - LONGEST_LEAD, dense_ends)
+    watched = (
+        _within(keys, dense_starts - LONGEST_LEAD, dense_ends)
         & stays["scored"].to_numpy()[stay]
         & ~suspended(minutes, cohort.exclusions).to_numpy()
     )
+    in_episode = _within(keys, onsets - SHORTEST_LEAD + 1, ends + RECOVERY_MINUTES)
+    judged = watched & ~in_episode & (keys <= last_keys[stay] - LONGEST_LEAD)
 
-    minutes = minutes.with_columns(onset=np.isin(keys, onsets), judged=judged)
+    minutes = minutes.with_columns(onset=np.isin(keys, onsets), watched=watched, judged=judged)
     next_onset = pl.when("onset").then("key").backward_fill().over("stay")
     minutes = minutes.with_columns(
         lead=next_onset - pl.col("key"), first=pl.col("onset").cum_sum().over("stay") == 0

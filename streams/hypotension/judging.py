@@ -8,19 +8,17 @@ import polars as pl
 from streams.cohort import Cohort
 from streams.compiled import compiled
 from streams.engine.policy import Policy
-from streams.hypotension.episodes import (
-    KEY,
+from streams.hypotension.definition import (
     LONGEST_LEAD,
     LOW_MAP,
     LOW_MINUTES,
     SHORTEST_LEAD,
     WINDOW_MINUTES,
-    Labels,
-    label_minutes,
 )
+from streams.hypotension.episodes import KEY, Labels, label_minutes
 from streams.learning.curves import LOWEST, Curve
 from streams.learning.fit import CannotLabelError
-from streams.learning.judge import Judge, Wording
+from streams.learning.judge import Challenge, Judge, Wording
 from streams.learning.stays import locate
 
 BEDSIDE_MAP = 65.0
@@ -28,22 +26,36 @@ BASELINE_MINUTES = 5
 STALE_MINUTES = 5
 QUIET_MINUTES = 30
 DAY_MINUTES = 1440
+# Entrants knew only that 10 to 16 of test set B's 40 records were H.
+SET_B_RECORDS, SET_B_MOST_H = 40, 16
+
+# A minute's mean is not known until the minute ends.
+_MINUTE_END = pl.col("time") + pl.duration(microseconds=59_999_999)
 
 
 def judge(cohort: Cohort, policy: Policy) -> "HypotensionJudge":
     if cohort.map.is_empty():
         raise CannotLabelError("it has no `map` table.")
-    return HypotensionJudge(label_minutes(cohort, policy))
+    return HypotensionJudge(label_minutes(cohort, policy), cohort.forecasts)
 
 
 class HypotensionJudge(Judge):
     wording = Wording(
-        events="episodes",
-        samples="minutes",
+        event="episode",
         baseline="the mean MAP of the last five minutes",
         burden="false alerts a patient-day",
         burden_key="false_alerts_per_day",
         burden_is_share=False,
+        names={
+            "map_below_65": "MAP below 65",
+            "first_episodes": "Up to each stay's first episode",
+            "map_still_above_65": "While MAP is still above 65",
+            "event_1": "Event I",
+            "event_2": "Event II",
+        },
+        notes={
+            "map_below_65": "The usual bedside alarm, with the same quiet period of 30 minutes."
+        },
     )
     lead_minutes = (SHORTEST_LEAD, LONGEST_LEAD)
     no_events = (
@@ -52,8 +64,8 @@ class HypotensionJudge(Judge):
     )
     outcome, stand_in = "hypotension", False
 
-    def __init__(self, labels: Labels) -> None:
-        self.labels, self.stays = labels, labels.stays
+    def __init__(self, labels: Labels, forecasts: pl.DataFrame) -> None:
+        self.labels, self.stays, self._forecasts = labels, labels.stays, forecasts
         self.judged = labels.minutes.filter("judged")
         self._keys = keys = self.judged["key"].to_numpy()
         self._stay = self.judged["stay"].to_numpy().astype(np.int32)
@@ -62,13 +74,16 @@ class HypotensionJudge(Judge):
             keys, onsets - LONGEST_LEAD
         )
         self.events = labels.episodes.filter(reachable)
-        watched = self.by_stay(self.judged) > 0
-        self.days = self.by_stay(labels.minutes) * watched / DAY_MINUTES
+        self.days = self.by_stay(labels.minutes.filter("watched")) / DAY_MINUTES
 
     def label(self, rows: pl.DataFrame) -> pl.DataFrame:
         labels = self.judged.select("key", "lead", "positive")
         keyed = locate(rows, self.stays).with_columns(key=KEY)
         return keyed.join(labels, on="key", maintain_order="left").drop("key")
+
+    def watched(self, rows: pl.DataFrame) -> pl.DataFrame:
+        keyed = locate(rows, self.stays).with_columns(key=KEY)
+        return keyed.join(self.labels.minutes.filter("watched"), on="key", how="semi").drop("key")
 
     def risks(self, scores: pl.DataFrame) -> np.ndarray:
         """The risk of each row of `judged`: the latest score that is not stale."""
@@ -106,11 +121,11 @@ class HypotensionJudge(Judge):
     def baseline(self) -> pl.DataFrame:
         # Rounded, or the running sum's error would break ties between equal means.
         mean = pl.col("map").rolling_mean_by("key", f"{BASELINE_MINUTES}i").round(6)
-        return self.labels.minutes.select("patient_id", "time", risk=-mean)
+        return self.labels.minutes.select("patient_id", _MINUTE_END, risk=-mean)
 
     def comparators(self) -> dict[str, pl.DataFrame]:
         below = pl.col("map") < BEDSIDE_MAP
-        return {"map_below_65": self.labels.minutes.select("patient_id", "time", risk=below)}
+        return {"map_below_65": self.labels.minutes.select("patient_id", _MINUTE_END, risk=below)}
 
     def subsets(self) -> dict[str, Judge]:
         episodes = self.labels.episodes
@@ -121,9 +136,29 @@ class HypotensionJudge(Judge):
             "map_still_above_65": self._only(pl.col("map") > BEDSIDE_MAP, episodes),
         }
 
+    def challenges(self) -> dict[str, Challenge]:
+        """The 2009 challenge's events. Event I is test set A, or groups H1 and C1."""
+        forecasts = self._forecasts.with_columns(
+            pl.col("group").fill_null("").str.to_uppercase(),
+            positive=pl.col("label").str.to_uppercase() == "H",
+        )
+        tasks = {
+            "event_1": forecasts.filter(pl.col("group").is_in(["A", "H1", "C1"])),
+            "event_2": forecasts.filter(pl.col("group") != "A"),
+        }
+        return {
+            name: Challenge(rows, _expected_h(rows)) for name, rows in tasks.items() if len(rows)
+        }
+
     def _only(self, minutes: pl.Expr, episodes: pl.DataFrame) -> Judge:
-        narrowed = self.labels.minutes.with_columns(pl.col("judged") & minutes)
-        return HypotensionJudge(replace(self.labels, minutes=narrowed, episodes=episodes))
+        narrowed = self.labels.minutes.with_columns(pl.col("judged", "watched") & minutes)
+        labels = replace(self.labels, minutes=narrowed, episodes=episodes)
+        return HypotensionJudge(labels, self._forecasts)
+
+
+def _expected_h(forecasts: pl.DataFrame) -> int:
+    is_set_b = forecasts["group"].to_list() == ["B"] * SET_B_RECORDS
+    return SET_B_MOST_H if is_set_b else int(forecasts["positive"].sum())
 
 
 @compiled

@@ -5,7 +5,7 @@ leave stays out, and a bootstrap gives each stay the number of times its person 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
@@ -75,6 +75,30 @@ class Curve:
         caught = np.bincount(self.stay[taken], self.caught[taken], stays)
         false = np.bincount(self.stay[taken], self.false[taken], stays)
         return ratio(caught, self.events), ratio(false, self.exposure)
+
+    def only(self, stays: np.ndarray) -> "Curve":
+        """The curve of the stays that are marked true."""
+        steps = stays[self.stay]
+        kept = (column[steps] for column in (self.risk, self.stay, self.caught, self.false))
+        risk, stay, caught, false = kept
+        return Curve(risk, stay, caught, false, self.events * stays, self.exposure * stays)
+
+    def condensed(self) -> "Curve":
+        """A ROC curve with the same areas in fewer steps, which makes a bootstrap quick.
+
+        Between two risks that positives have, the order of the negatives does not matter.
+        """
+        levels = np.unique(self.risk[self.caught > 0])
+        band = np.searchsorted(levels, self.risk) + np.searchsorted(levels, self.risk, "right")
+        steps, step = np.unique(-band * len(self.events) + self.stay, return_inverse=True)
+        falling_band, stay = np.divmod(steps, len(self.events))
+        return replace(
+            self,
+            risk=-falling_band.astype(float),
+            stay=stay.astype(np.int32),
+            caught=np.bincount(step, self.caught).astype(np.int32),
+            false=np.bincount(step, self.false).astype(np.int32),
+        )
 
     def _walk(
         self, weights: np.ndarray | None, recall: float = 1.0

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from streams.cohort import SCHEMAS
 from streams.learning.curves import Curve, Measure
 
 
@@ -14,12 +15,23 @@ from streams.learning.curves import Curve, Measure
 class Wording:
     """What a predictor's measures are called."""
 
-    events: str  # plural
-    samples: str  # what `auroc` ranks
+    event: str
     baseline: str
     burden: str
     burden_key: str
     burden_is_share: bool
+    # What the keys of its own measures, comparators, subsets and challenges stand for.
+    names: dict[str, str]
+    # How to read each comparator.
+    notes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """Forecasts to make: `patient_id`, `time` and `positive`. By rank, `called` are positive."""
+
+    forecasts: pl.DataFrame
+    called: int
 
 
 class Judge(ABC):
@@ -63,6 +75,10 @@ class Judge(ABC):
     def baseline(self) -> pl.DataFrame:
         """The scores of the simple rule that a model must beat."""
 
+    def watched(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows that fall in the time counted by `days`, with `stay`."""
+        return self.label(rows)
+
     def comparators(self) -> dict[str, pl.DataFrame]:
         """Other scores worth showing, by name. A rule's `risk` is boolean."""
         return {}
@@ -75,9 +91,13 @@ class Judge(ABC):
         """The predictor's own measures of the scores that reached the threshold."""
         return {}
 
+    def challenges(self) -> dict[str, Challenge]:
+        """The cohort's set forecasts, by the name of the task."""
+        return {}
+
     def unmatched(self) -> pl.DataFrame:
         """Rows of the cohort's `outcomes` that belong to no stay."""
-        return pl.DataFrame()
+        return pl.DataFrame(schema=SCHEMAS["outcomes"])
 
     def by_stay(self, rows: pl.DataFrame, column: str | None = None) -> np.ndarray:
         """For each stay, the number of its rows, or the sum of one column."""
