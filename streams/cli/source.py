@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from streams.cli.configuration import configured
+from streams.engine.policy import Policy
 from streams.errors import InputError
 from streams.events import Event
 from streams.kafka.settings import KafkaSettings
@@ -73,7 +74,8 @@ class Source:
         if self.is_kafka:
             from streams.kafka.history import read_events
 
-            return read_events(self.kafka(), *self.span(), tell=note)
+            policy = configured(Policy, self.config)
+            return read_events(self.kafka(), *self.span(), policy=policy, tell=note)
         return _with_progress(self.cohort())
 
     def cohort(self) -> "Cohort":
@@ -85,7 +87,12 @@ class Source:
         if self.is_kafka:
             from streams.cohorts.from_events import cohort_from_events
 
-            cohort = cohort_from_events(f"{self.kafka().topic_prefix} topics", self.events())
+            cohort = cohort_from_events(self.events(), f"{self.kafka().topic_prefix} topics")
+            # Delivery is at least once, so topics hold repeats that a table would not.
+            tables = {name: getattr(cohort, name) for name in ("map", "alarms", "labs")}
+            cohort = replace(
+                cohort, **{n: t.unique(maintain_order=True) for n, t in tables.items()}
+            )
         else:
             cohort = read_cohort(Path(self.location), self.timezone)
         if outcomes is not None:

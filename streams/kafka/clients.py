@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from faust.auth import Credentials
 
 TIMEOUT = 10.0
+# How long a command waits for a write, which is enough for a broker to restart.
+DELIVERY_TIMEOUT = 60.0
 
 # librdkafka would write a line to stderr at each retry. Failures are reported by their callers.
 _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)

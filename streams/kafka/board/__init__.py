@@ -1,0 +1,1 @@
+"""The ward board: who is at risk now, from the topics."""
