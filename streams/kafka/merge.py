@@ -92,13 +92,17 @@ class Merge(Generic[Lane, Item]):
     def waiting(self, lane: Lane) -> Batch[Item]:
         return self._queues[lane].waiting
 
-    def release(self) -> dict[Lane, Batch[Item]]:
-        """Remove and return the start of each lane, as far as it may be applied now."""
+    def release(self, span: float = inf) -> dict[Lane, Batch[Item]]:
+        """Remove and return the start of each lane, as far as it may be applied now.
+
+        No more than `span` seconds are released at once.
+        """
         busy = {lane: queue for lane, queue in self._queues.items() if queue.arrivals}
         if not busy:
             return {}
         arrivals = [arrival for queue in busy.values() for arrival in queue.arrivals]
         horizon = min(self._horizon(lane, arrivals) for lane in self._queues)
+        horizon = min(horizon, span + min(queue.waiting.times[0] for queue in busy.values()))
         taken = {lane: _take_before(queue, horizon) for lane, queue in busy.items()}
         return {lane: batch for lane, batch in taken.items() if batch.items}
 

@@ -16,6 +16,8 @@ from streams.kafka.merge import Batch
 # Headers of an alert. The epoch is a decimal number that grows with each change of owner.
 EPOCH_HEADER = "epoch"
 STALE_HEADER = "stale"  # `true` or `false`
+# On the copy that a worker makes of an event that was in the wrong partition.
+FORWARDED_HEADER = "forwarded"
 
 MAX_EVENT_BYTES = 64 * 1024
 # Base64 adds a third, and brokers take a megabyte unless told otherwise.

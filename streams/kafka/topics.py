@@ -16,12 +16,11 @@ from streams.kafka.settings import KafkaSettings
 DEFAULT_PARTITIONS = 12
 HOUR_MS = 3_600_000
 
-# Short segments let the broker compact soon, which keeps recovery quick. The lag keeps a
-# patient's newer state from being compacted away under a deposed worker's late write.
+# Recovery reads the whole log, so superseded state and its tombstones should go soon.
 CHANGELOG_CONFIG = {
     "cleanup.policy": "compact",
     "segment.ms": str(HOUR_MS // 6),
-    "min.compaction.lag.ms": str(HOUR_MS // 2),
+    "delete.retention.ms": str(HOUR_MS),
     "min.cleanable.dirty.ratio": "0.2",
 }
 

@@ -1,0 +1,256 @@
+"""One partition of patients: merge their topics, run the engine, and hand on what it says."""
+
+import time
+from copy import copy
+from math import inf
+from operator import attrgetter, length_hint
+
+from streams.engine.engine import Engine
+from streams.engine.outputs import Outputs
+from streams.errors import InputError
+from streams.events import Event
+from streams.kafka.merge import Batch
+from streams.kafka.records import EPOCH_HEADER, FORWARDED_HEADER, STALE_HEADER, Record, read_events
+from streams.kafka.worker import stored
+from streams.kafka.worker.ages import Run, runs_by_age
+from streams.kafka.worker.changelog import Changelog
+from streams.kafka.worker.lanes import Fetch, Lane, Lanes
+from streams.kafka.worker.ledger import Ledger
+from streams.kafka.worker.models import Models
+from streams.kafka.worker.owner import Context, Owner
+from streams.kafka.worker.placement import partition_of
+from streams.kafka.worker.publisher import encode
+from streams.kafka.worker.stored import PATIENT, POSITION, Clock, Outgoing, Position
+
+TICK_SECONDS = 1.0
+# A longer wait between two ticks was an outage or a backlog, which says nothing of silence.
+LONGEST_IDLE_STEP = 5.0
+# A clock that has only idled is stored again after this long.
+IDLE_WORTH_SAVING = 60.0
+
+_patient_of = attrgetter("patient_id")
+_value_of = attrgetter("value")
+_timestamp_of = attrgetter("timestamp")
+
+
+class ScoringPartition(Owner):
+    stage = "scoring"
+    lanes: Lanes[Event]
+
+    def __init__(self, context: Context, changelog: Changelog, models: Models) -> None:
+        topics = context.topics.inputs
+        super().__init__(context, changelog, [(t, changelog.partition) for t in topics.values()])
+        self.engine = Engine(models.live, context.policy, models.shadows, partitioned=True)
+        self._models = models
+        self._kinds = {topic: kind for kind, topic in topics.items()}
+        self._stale_after = context.settings.stale_minutes * 60
+        self._ledger = Ledger(self.engine.patients)
+        self._saving: Position | None = None
+        self._awaited: list[float] = []  # when each undelivered alert's record was published
+        self._ticked_at, self._newest_at_tick = -inf, -inf
+
+    def open(self, values: dict[str, bytes]) -> None:
+        topic, partitions, now = self.changelog.topic, self.context.partitions, time.time()
+        if POSITION in values:
+            saved = stored.unpack(values[POSITION], Position, topic)
+        else:
+            start = Clock(warm_before=now - self._stale_after)
+            saved = Position(partitions, 0, [0] * len(self.inputs), start)
+        if saved.partitions != partitions:
+            raise InputError(
+                f"The topics have {partitions} partitions, but the state in {topic} was made with "
+                f"{saved.partitions}, so patients would be split. Start afresh under another "
+                "`topic_prefix`."
+            )
+        for name, value in values.items():
+            if name.startswith(PATIENT):
+                entry = stored.unpack(value, stored.StoredPatient, topic)
+                self._ledger.recover(name.removeprefix(PATIENT), entry, saved.offsets)
+                if entry.patient is not None:
+                    self.engine.adopt(entry.patient)
+        # Starting from the time keeps epochs growing even if the changelog is made afresh.
+        self._epoch = saved.epoch = max(saved.epoch + 1, round(now * 1000))
+        self._saved, self._clock = saved, copy(saved.clock)
+        offsets = dict(zip(self.inputs, saved.offsets, strict=True))
+        self.lanes = Lanes(offsets, self._read, self.on_jump)
+        self.store(POSITION, stored.pack(saved))
+
+    def take(self, fetch: Fetch) -> None:
+        self.lanes.take(fetch)
+        if released := self.lanes.merge.release():
+            self._apply(released)
+            self._ledger.reach(self._offsets())
+        if self.lanes.caught_up_at >= self._ticked_at + TICK_SECONDS:
+            self._tick()
+
+    def must_write(self) -> bool:
+        return bool(self._ledger.outboxes) or self._saving is not None
+
+    def unsaved(self) -> bool:
+        saved = self._saved
+        return (
+            self._ledger.unsaved
+            or self._offsets() != saved.offsets
+            or self._clock.warm_before != saved.clock.warm_before
+            or self._clock.idle > saved.clock.idle + IDLE_WORTH_SAVING
+        )
+
+    def begin_save(self) -> None:
+        if self._saving is None:
+            self._ledger.begin_save()
+            partitions = self.context.partitions
+            self._saving = Position(partitions, self._epoch, self._offsets(), copy(self._clock))
+
+    def write_state(self) -> None:
+        for patient_id, value in self._ledger.writes(self._offsets()):
+            self.store(PATIENT + patient_id, value)
+
+    def publish_alerts(self) -> None:
+        topics, stale_before = self.context.topics, time.time() - self._stale_after
+        for outgoing in self._ledger.empty_outboxes():
+            stale = outgoing.since < stale_before
+            self.context.publisher.send(
+                topics.shadow_alerts if outgoing.shadow else topics.alerts,
+                outgoing.alert.patient_id,
+                encode(outgoing.alert),
+                headers={EPOCH_HEADER: str(self._epoch), STALE_HEADER: encode(stale)},
+            )
+            self.context.monitor.metrics.stale_alerts.inc(stale and not outgoing.shadow)
+
+    def write_position(self) -> None:
+        for since in self._awaited:
+            self.context.monitor.metrics.latency.observe(max(time.time() - since, 0))
+        self._awaited.clear()
+        if self._saving is not None and not self._ledger.owed:
+            self._saved, self._saving = self._saving, None
+            self.store(POSITION, stored.pack(self._saved))
+
+    def delete_forgotten(self) -> None:
+        for patient_id in self._ledger.deletable(self._saved.offsets):
+            self.changelog.delete(PATIENT + patient_id)
+
+    def on_jump(self, skipped: int) -> None:
+        super().on_jump(skipped)
+        if skipped < 0:
+            self._ledger.distrust_offsets()
+
+    def _offsets(self) -> list[int]:
+        return list(self.lanes.positions().values())
+
+    def _read(self, lane: Lane, records: list[Record]) -> Batch[Event]:
+        columns = [*map(_value_of, records)], [*map(_timestamp_of, records)], records
+        ahead = self.context.policy.ahead_minutes
+        batch, refusals = read_events(self._kinds[lane[0]], *columns, ahead)
+        for refusal in refusals:
+            self.refuse(lane, *refusal)
+        return batch
+
+    def _apply(self, released: dict[Lane, Batch[Event]]) -> None:
+        clock, now = self._clock, time.time()
+        batches = [
+            self._ledger.not_yet_applied(self.inputs.index(lane), batch)
+            for lane, batch in released.items()
+        ]
+        for run in runs_by_age(batches, (clock.warm_before, now - self._stale_after), now):
+            events = self._forward_strays(run.events, released)
+            self._hand_on(events, self._run_engine(events, released), run)
+        newest = max(max(batch.times) for batch in released.values())
+        if newest > clock.newest:
+            clock.newest, clock.idle = newest, 0.0
+
+    def _forward_strays(
+        self, events: list[Event], released: dict[Lane, Batch[Event]]
+    ) -> list[Event]:
+        """Send on the events that belong to another partition, and return the rest."""
+        here, partitions = self.changelog.partition, self.context.partitions
+        unknown = set(map(_patient_of, events)).difference(self.engine.patients)
+        strays = {id_ for id_ in unknown if partition_of(id_, partitions) != here}
+        if not strays:
+            return events
+        origins = _origins(released)
+        for event in events:
+            if event.patient_id in strays:
+                (topic, _), record = origins[id(event)]
+                self.context.publisher.send(
+                    topic,
+                    event.patient_id,
+                    record.value,
+                    timestamp=max(record.timestamp, 0),
+                    headers={FORWARDED_HEADER: b"true"},
+                )
+                self.context.monitor.metrics.forwarded.inc()
+        return [event for event in events if event.patient_id not in strays]
+
+    def _run_engine(self, events: list[Event], released: dict[Lane, Batch[Event]]) -> Outputs:
+        """Apply the events. One that the engine refuses, or fails on, becomes a dead letter."""
+        out, remaining = Outputs(), iter(events)
+        failures: dict[int, Exception] = {}
+        while left := length_hint(remaining):
+            part = Outputs(out.scores, out.alerts, out.forwarded, [], out.ignored, out.changed)
+            try:
+                self.engine.apply(remaining, part)
+            except Exception as error:
+                failures[len(events) - length_hint(remaining) - 1] = error
+            out.refused += [(len(events) - left + index, why) for index, why in part.refused]
+        origins = _origins(released) if out.refused or failures else {}
+        detail = f"over {self.context.policy.late_hours:g} hours behind this patient's newest event"
+        for index, cause in out.refused:
+            self.refuse(*origins[id(events[index])], cause, detail)
+        for index, failure in failures.items():
+            self.refuse_for_error(*origins[id(events[index])], failure)
+            out.refused.append((index, "error"))
+        return out
+
+    def _hand_on(self, events: list[Event], out: Outputs, run: Run) -> None:
+        clock, publisher, topics = self._clock, self.context.publisher, self.context.topics
+        if run.since < clock.warm_before:
+            clock.seen_old, out.scores, out.alerts = True, [], []
+        else:
+            clock.seen_new = True
+        if shadows := self._models.shadow_ids:
+            publisher.send_keyed(topics.scores, (s for s in out.scores if s.model not in shadows))
+            publisher.send_keyed(
+                topics.shadow_scores, (s for s in out.scores if s.model in shadows)
+            )
+        else:
+            publisher.send_keyed(topics.scores, out.scores)
+        for event in out.forwarded:
+            publisher.send_keyed(topics.inputs[event.kind], [event])
+        self._awaited += [run.since] * len(out.alerts)
+        self._note(events, out, run.since)
+
+    def _note(self, events: list[Event], out: Outputs, since: float) -> None:
+        shadows = self._models.shadow_ids
+        self._ledger.changed |= out.changed
+        self._ledger.post(Outgoing(alert, alert.model in shadows, since) for alert in out.alerts)
+        self.context.monitor.batch(events, out)
+
+    def _tick(self) -> None:
+        """Advance to where event time stood a tick ago: all before that has surely arrived."""
+        clock, now = self._clock, time.time()
+        elapsed = self.lanes.caught_up_at - self._ticked_at
+        waiting = self.lanes.heads().values()
+        idle = clock.newest == self._newest_at_tick and not waiting
+        if idle and elapsed < LONGEST_IDLE_STEP and self.context.settings.wall_clock:
+            clock.idle += elapsed
+        reached = self._newest_at_tick + clock.idle
+        self._ticked_at, self._newest_at_tick = self.lanes.caught_up_at, clock.newest
+        if any(0 <= record.timestamp < clock.warm_before * 1000 for record in waiting):
+            return
+        if clock.seen_old:
+            out = self.engine.tick(clock.newest)
+            out.alerts = self.engine.standing_alerts()
+            # With no recent record at all, what stands is history rather than news.
+            self._note([], out, now if clock.seen_new else clock.warm_before)
+        else:
+            self._note([], self.engine.tick(reached), now)
+        clock.warm_before, clock.seen_old = -inf, False
+
+
+def _origins(released: dict[Lane, Batch[Event]]) -> dict[int, tuple[Lane, Record]]:
+    """Each event's lane and record, by the event's identity."""
+    return {
+        id(event): (lane, record)
+        for lane, batch in released.items()
+        for event, record in zip(batch.items, batch.origins, strict=True)
+    }
