@@ -1,0 +1,48 @@
+"""The census file: who is already in bed when the intake first starts."""
+
+from collections import Counter
+from pathlib import Path
+
+from streams.errors import InputError
+from streams.feeds.intake import Occupant
+from streams.feeds.message import Place
+from streams.feeds.site import Site
+
+_PLACE = ("unit", "room", "bed", "facility")
+
+
+def read_census(site: Site) -> list[Occupant]:
+    """The rows of `site.census`; none if it is unset."""
+    if not site.census:
+        return []
+    import polars as pl
+
+    from streams.cohort import TIME
+    from streams.cohorts.tables import Layout, read_rows
+
+    path = Path(site.census)
+    texts = dict.fromkeys(("patient_id", *_PLACE, "encounter"), pl.String())
+    layout = Layout(texts | {"admitted": TIME, "age": pl.Float64()}, ("patient_id", "bed"))
+    rows = read_rows(path, layout, site.timezone).unique(maintain_order=True)
+    census = [
+        Occupant(
+            row["patient_id"],
+            Place(*(row[part] or "" for part in _PLACE)),
+            row["admitted"],
+            row["encounter"],
+            row["age"],
+        )
+        for row in rows.iter_rows(named=True)
+    ]
+    if any(one.age is not None and one.age < 0 for one in census):
+        raise InputError(f"{path}: an age is below zero.")
+    if len({one.patient_id for one in census}) < len(census):
+        raise InputError(f"{path}: a patient has more than one row. Keep their present bed.")
+    beds = Counter((*one.place.key, one.place.facility.casefold()) for one in census)
+    for bed, count in beds.items():
+        if count > 1:
+            raise InputError(
+                f"{path}: bed {'^'.join(bed[:3])} has {count} patients."
+                " Give each bed one row, with its unit and room as in PV1-3."
+            )
+    return census

@@ -1,0 +1,75 @@
+"""The parts of an HL7 message that all kinds share: its codes, its patient and its place."""
+
+from functools import lru_cache
+
+from streams.feeds import hl7
+from streams.feeds.codes import Codebook, Coding, Concept
+from streams.feeds.identifiers import Identifier, checked, choose_identifier
+from streams.feeds.message import NOWHERE, Place
+from streams.feeds.refusals import MAX_NAME, RefusedError
+from streams.feeds.site import Site
+
+Fields = list[str]
+
+# Longer fields are read afresh each time, so that the caches stay small.
+_CACHED_LENGTH = 1024
+
+
+class Vocabulary:
+    """Reads the fields that a feed repeats in every message, once each."""
+
+    def __init__(self, site: Site, codebook: Codebook) -> None:
+        self._site, self._codebook = site, codebook
+        self._concept = lru_cache(maxsize=4096)(self._read_concept)
+        self._identifier = lru_cache(maxsize=16_384)(self._read_identifier)
+
+    def concept(self, field: str) -> Concept:
+        return self._concept(field[:_CACHED_LENGTH])
+
+    def identifier(self, field: str) -> str | None:
+        cached = len(field) <= _CACHED_LENGTH
+        return self._identifier(field) if cached else self._read_identifier(field)
+
+    def patient_id(self, pid: Fields) -> str | None:
+        """From PID-3, or from PID-2, where versions before 2.3 may have it."""
+        return self.identifier(pid[3] or pid[2])
+
+    def subject(self, pid: Fields, pv1: Fields) -> tuple[str, Place]:
+        """The patient's id, or an empty one and the bed."""
+        patient_id = self.patient_id(pid)
+        if patient_id is not None:
+            return patient_id, NOWHERE
+        bed = place(pv1[3])
+        if not bed.label:
+            raise RefusedError("no_patient", "no identifier to take in PID-3, and no bed in PV1-3")
+        return "", bed
+
+    def _read_concept(self, field: str) -> Concept:
+        return self._codebook.meaning(codings(field))
+
+    def _read_identifier(self, field: str) -> str | None:
+        identifiers = []
+        for repeat in field.split("~"):
+            parts = hl7.components(repeat)
+            issuer = [*repeat.split("^"), "", "", ""][3].split("&")[:2]
+            authority = tuple(name for part in issuer if (name := hl7.text(part)))
+            identifiers.append(Identifier(parts[0], parts[4], authority))
+        return choose_identifier(identifiers, self._site)
+
+
+def codings(field: str) -> tuple[Coding, ...]:
+    """A coded field's code and its alternate."""
+    parts = hl7.components(field)
+    return Coding(*parts[:3]), Coding(*parts[3:6])
+
+
+def place(field: str) -> Place:
+    return _place(field[:_CACHED_LENGTH])
+
+
+@lru_cache(maxsize=16_384)
+def _place(field: str) -> Place:
+    unit, room, bed, facility = (part.strip() for part in hl7.components(field)[:4])
+    found = Place(checked(unit, "the unit"), room, bed, facility[:MAX_NAME])
+    checked(found.label, "the bed")
+    return found

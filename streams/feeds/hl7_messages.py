@@ -1,0 +1,60 @@
+"""One HL7 v2 message or batch, sent to the reader for its kind."""
+
+from msgspec.structs import replace
+
+from streams.feeds import hl7
+from streams.feeds.codes import Codebook
+from streams.feeds.hl7_alarms import AlarmReader
+from streams.feeds.hl7_fields import Vocabulary
+from streams.feeds.hl7_movements import TRIGGERS, read_movements
+from streams.feeds.hl7_results import Group, groups, observations_of, panel_of
+from streams.feeds.message import Message
+from streams.feeds.observations import Interpreter, Panel
+from streams.feeds.refusals import Refusal
+from streams.feeds.site import Site
+from streams.feeds.times import Clock
+
+
+class Hl7Reader:
+    def __init__(self, site: Site, codebook: Codebook, interpreter: Interpreter) -> None:
+        self._accept_tests = site.accept_test_messages
+        self._own_alarms = frozenset(site.alarm_codes)
+        self._vocabulary = Vocabulary(site, codebook)
+        self._interpreter = interpreter
+        self._alarms = AlarmReader(self._vocabulary, codebook, interpreter.units)
+
+    def read(self, text: str, clock: Clock, message: Message) -> None:
+        """Read one message, which begins with its MSH."""
+        segments = hl7.segments(text)
+        msh = hl7.fields(segments[0])
+        clock.set_by_header(hl7.first(msh[7])[:64])
+        kind, _, rest = msh[9].upper().partition("^")
+        kind, trigger = kind.strip(), hl7.first(rest)
+        if not kind:
+            message.refusals.append(Refusal("malformed", "MSH-9 gives no message type"))
+        elif hl7.first(msh[11]).upper() in ("T", "D") and not self._accept_tests:
+            message.skipped.append("test_message")
+        elif kind in ("ORU", "OUL"):
+            for group in groups(segments, self._vocabulary, specimen_first=kind == "OUL"):
+                panel = panel_of(group, msh, self._vocabulary, clock)
+                if trigger == "R40" or group.is_alarm:
+                    self._alarms.read(group, panel, message)
+                else:
+                    self._read_results(group, panel, message)
+        elif kind == "ADT" and (trigger := trigger or _event_type(segments)) in TRIGGERS:
+            read_movements(trigger, segments, self._vocabulary, clock, message)
+        else:
+            message.skipped.append("other_type")
+
+    def _read_results(self, group: Group, panel: Panel, message: Message) -> None:
+        """Some gateways send alarms among their readings; the site's table says which."""
+        self._interpreter.read(panel, observations_of(group), message)
+        for row in group.rows if self._own_alarms else ():
+            if row[1].kind == "alarm" and row[1].key in self._own_alarms:
+                self._alarms.read(replace(group, obr=hl7.NO_SEGMENT, rows=[row]), panel, message)
+
+
+def _event_type(segments: list[str]) -> str:
+    """Version 2.1 gives the trigger only in EVN-1."""
+    evn = next((segment for segment in segments if segment.startswith("EVN")), "")
+    return hl7.first(hl7.fields(evn)[1])

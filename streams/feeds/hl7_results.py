@@ -1,0 +1,146 @@
+"""The OBR groups of ORU and OUL messages, as panels of observations."""
+
+from functools import lru_cache, partial
+
+from msgspec import Struct
+
+from streams.feeds import hl7, values
+from streams.feeds.codes import Concept, key_of, names_another_vessel
+from streams.feeds.hl7_fields import Fields, Vocabulary, codings
+from streams.feeds.nomenclature import ALARM_CODE, OTHER_PRESSURES, SYSTEMIC_PANELS
+from streams.feeds.observations import Observation, Panel
+from streams.feeds.times import Clock
+
+_MONITORING = "SCT:182777000"
+_DEVICE_KINDS = frozenset({"systolic", "diastolic", "mean", "vital", "device"})
+# Waveforms, attachments and long text: never a value to score, and often very large.
+_BULK_TYPES = frozenset({"NA", "MA", "ED", "RP", "FT"})
+_LONGEST_VALUE = 128
+
+
+class Group(Struct):
+    """One OBR and what belongs to it. `rows` are each OBX's position, meaning and fields."""
+
+    pid: Fields
+    pv1: Fields
+    obr: Fields
+    spm: Fields
+    rows: list[tuple[int, Concept, Fields]]
+
+    @property
+    def is_alarm(self) -> bool:
+        return _service(self.obr[4][:256])[0] == ALARM_CODE
+
+
+def groups(segments: list[str], vocabulary: Vocabulary, specimen_first: bool) -> list[Group]:
+    """In an OUL message, a specimen comes before its orders; in an ORU, after its results."""
+    none = hl7.NO_SEGMENT
+    found = [group := Group(none, none, none, none, [])]
+    position, concept = 0, vocabulary.concept
+    for segment in segments:
+        name = segment[:3]
+        if name == "OBX":
+            position += 1
+            obx = hl7.fields(segment)
+            if obx[2] not in _BULK_TYPES:
+                group.rows.append((position, concept(obx[3]), obx))
+        elif name == "OBR":
+            spm = group.spm if specimen_first else none
+            found.append(group := Group(group.pid, group.pv1, hl7.fields(segment), spm, []))
+        elif name == "PID":
+            found.append(group := Group(hl7.fields(segment), none, none, none, []))
+        elif name == "PV1":
+            group.pv1 = hl7.fields(segment)
+        elif name == "SPM" and specimen_first:
+            found.append(group := Group(group.pid, group.pv1, none, hl7.fields(segment), []))
+        elif name == "SPM" and group.spm is none:
+            group.spm = hl7.fields(segment)
+    return [group for group in found if group.rows]
+
+
+def panel_of(group: Group, msh: Fields, vocabulary: Vocabulary, clock: Clock) -> Panel:
+    obr = group.obr
+    service, elsewhere = _service(obr[4][:256])
+    observed = [(hl7.first(obr[7]), "OBR-7")]
+    if group.spm[17]:
+        observed.append((hl7.first(group.spm[17]), "SPM-17"))
+    return Panel(
+        partial(vocabulary.subject, group.pid, group.pv1),
+        clock,
+        "OBX",
+        "OBX-14",
+        tuple(observed),
+        ((hl7.first(msh[7]), "MSH-7"),),
+        ((hl7.first(obr[22]), "OBR-22"),) if obr[22] else (),
+        service == _MONITORING or service.startswith("MDC:") or _from_device(group),
+        elsewhere,
+        SYSTEMIC_PANELS.get(service, ""),
+    )
+
+
+def observations_of(group: Group) -> list[Observation]:
+    # A sender that marks even the heart rate as unobtainable is not using the status at all.
+    statuses = (obx[11] for _, _, obx in group.rows)
+    unused = all(status == "X" for status in statuses) and any(
+        concept.kind == "vital" and obx[5] for _, concept, obx in group.rows
+    )
+    whole = hl7.first(group.obr[25]).lower() if group.obr[25] in ("C", "X") else ""
+    found = []
+    for position, concept, obx in group.rows:
+        kind = concept.kind
+        if kind == "device" and not obx[5]:
+            continue
+        one = observation(position, concept, obx)
+        if unused and kind != "lab":
+            one.status = ""
+        if kind in ("lab", "unknown"):
+            one.bounds = values.reference_range(hl7.text(obx[7][:_LONGEST_VALUE]))
+            one.status = one.status or whole
+        elif kind == "mean" and concept.source is None:
+            one.method = " ".join((obx[17], obx[18], obx[20]))
+        found.append(one)
+    return found
+
+
+def observation(position: int, concept: Concept, obx: Fields) -> Observation:
+    return Observation(
+        concept,
+        position,
+        hl7.text(obx[5][:_LONGEST_VALUE]),
+        _units(obx[6][:256]) if obx[6] else (),
+        _flags(obx[8][:256]) if obx[8] else (),
+        obx[11][:1].lower(),
+        obx[14] and hl7.first(obx[14][:_LONGEST_VALUE]),
+        obx[2] in ("NM", "SN"),
+        channel=obx[4],
+    )
+
+
+def _from_device(group: Group) -> bool:
+    """A blood gas may list the patient's temperature, so that alone does not make a device."""
+    concepts = [concept for _, concept, _ in group.rows]
+    if any(concept.kind in _DEVICE_KINDS and concept.name != "TEMP" for concept in concepts):
+        return group.spm is hl7.NO_SEGMENT
+    return all(concept.kind in ("vital", "charted") for concept in concepts)
+
+
+@lru_cache(maxsize=1024)
+def _service(field: str) -> tuple[str, bool]:
+    """OBR-4's code, and whether it is a panel of some other pressure."""
+    coding = codings(field)[0]
+    key = key_of(coding)
+    return key, key in OTHER_PRESSURES or names_another_vessel(coding.text)
+
+
+@lru_cache(maxsize=1024)
+def _units(field: str) -> tuple[str, ...]:
+    """Each spelling in OBX-6. `10^9/L` is often sent with its caret unescaped."""
+    parts = hl7.components(field)
+    if parts[0].endswith("10") and parts[1][:1].isdigit():
+        return (f"{parts[0]}^{parts[1]}",)
+    return tuple(part for part in (parts[0], parts[1], parts[3]) if part)
+
+
+@lru_cache(maxsize=1024)
+def _flags(field: str) -> tuple[str, ...]:
+    return tuple(hl7.first(repeat).upper() for repeat in field.split("~"))
