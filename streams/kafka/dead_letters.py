@@ -14,11 +14,11 @@ from streams.engine.policy import HOUR, Policy
 from streams.feeds.intake import Intake
 from streams.feeds.site import Site
 from streams.kafka import clients, records
+from streams.kafka.publisher import Publisher
 from streams.kafka.records import DeadLetter
 from streams.kafka.scan import Scan, Tell
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics
-from streams.kafka.worker.publisher import Publisher
 
 # A new timestamp would let these pass, with the clock that made them still wrong.
 _WRONG_CLOCK = (records.AHEAD, "ahead")

@@ -11,9 +11,9 @@ from streams.events import Event, Stay
 from streams.feeds.hl7_writer import to_hl7
 from streams.kafka import clients
 from streams.kafka.pacing import paced
+from streams.kafka.publisher import Publisher
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics
-from streams.kafka.worker.publisher import Publisher
 
 # A live ward begins with this much of its past, so that there are scores to see at once.
 HEAD_START = timedelta(hours=3)

@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from uuid import uuid4
 
 from streams.errors import InputError
+from streams.kafka.publisher import Publisher
 from streams.kafka.records import Record
-from streams.kafka.worker.publisher import Publisher
 
 # A larger value is split, and counts only when every part is there.
 PART_BYTES = 500_000

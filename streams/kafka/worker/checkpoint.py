@@ -6,8 +6,8 @@ next begins, and a write that fails stops the worker.
 
 from collections.abc import Sequence
 
+from streams.kafka.publisher import Publisher
 from streams.kafka.worker.owner import Owner
-from streams.kafka.worker.publisher import Publisher
 
 
 def checkpoint(owners: Sequence[Owner], publisher: Publisher) -> None:

@@ -6,21 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import zip_longest
 from math import inf
-from typing import TYPE_CHECKING
 
 from streams.events import Event
+from streams.feeds.intake import Intake
+from streams.feeds.message import Message
 from streams.kafka.merge import Batch
+from streams.kafka.publisher import encode
 from streams.kafka.records import Record
 from streams.kafka.worker import stored
 from streams.kafka.worker.changelog import Changelog
 from streams.kafka.worker.lanes import Fetch, Lane, Lanes
 from streams.kafka.worker.owner import Context, Owner
 from streams.kafka.worker.placement import partition_of
-from streams.kafka.worker.publisher import encode
 from streams.kafka.worker.stored import REGISTER, Register
-
-if TYPE_CHECKING:
-    from streams.feeds.intake import Intake, Message
 
 # A crash sends the events since the last save again. Keeping those to this many seconds of event
 # time, even in a backlog, keeps them recent enough for the engine to know as repeats.
@@ -29,14 +27,14 @@ LEASE_SECONDS = 1.0
 
 # An event, and the timestamp of the raw record that it came from.
 Stamped = tuple[Event, int]
-IntakeMaker = Callable[[Mapping[str, bytes]], "Intake"]
+IntakeMaker = Callable[[Mapping[str, bytes]], Intake]
 
 
 class IntakeOwner(Owner):
     """The register is stored whole with its offsets, as a message must act on it only once."""
 
     stage = "intake"
-    lanes: Lanes["Message"]
+    lanes: Lanes[Message]
 
     def __init__(
         self, context: Context, make: IntakeMaker, changelog: Changelog, inputs: set[Lane]
@@ -97,7 +95,7 @@ class IntakeOwner(Owner):
         self.store(REGISTER, stored.pack(Register(self._entries, offsets)))
         self._saving, self._unsaved_since = False, inf
 
-    def _read(self, lane: Lane, records: list[Record]) -> Batch["Message"]:
+    def _read(self, lane: Lane, records: list[Record]) -> Batch[Message]:
         batch: Batch[Message] = Batch()
         for record in records:
             received = record.timestamp / 1000 if record.timestamp >= 0 else None
@@ -111,7 +109,7 @@ class IntakeOwner(Owner):
             batch.origins.append(record)
         return batch
 
-    def _apply(self, released: dict[Lane, Batch["Message"]]) -> list[Stamped]:
+    def _apply(self, released: dict[Lane, Batch[Message]]) -> list[Stamped]:
         lanes = [
             [(message, lane, record) for message, record in zip(b.items, b.origins, strict=True)]
             for lane, b in released.items()

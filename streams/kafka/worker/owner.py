@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from streams.engine.policy import Policy
+from streams.kafka.publisher import Publisher, encode
 from streams.kafka.records import INTERNAL_ERROR, Record, dead_letter
 from streams.kafka.topics import Topics
 from streams.kafka.worker.changelog import Changelog
 from streams.kafka.worker.lanes import Fetch, Lane, Lanes
-from streams.kafka.worker.publisher import Publisher, encode
 from streams.kafka.worker.settings import WorkerSettings
 from streams.kafka.worker.stored import LEASE
 from streams.monitoring.logs import facts

@@ -14,6 +14,7 @@ from streams.errors import InputError
 from streams.feeds.refusals import CAUSES as INTAKE_CAUSES
 from streams.kafka import clients
 from streams.kafka.embedded import is_embedded
+from streams.kafka.publisher import Publisher
 from streams.kafka.records import CAUSES
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics, create_topics
@@ -24,7 +25,6 @@ from streams.kafka.worker.internals.app import BatchApp
 from streams.kafka.worker.lanes import Lane
 from streams.kafka.worker.models import Models
 from streams.kafka.worker.owner import Context
-from streams.kafka.worker.publisher import Publisher
 from streams.kafka.worker.service import Service
 from streams.kafka.worker.settings import WorkerSettings
 from streams.kafka.worker.watchdog import watchdog

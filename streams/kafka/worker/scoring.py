@@ -10,6 +10,7 @@ from streams.engine.outputs import Outputs
 from streams.errors import InputError
 from streams.events import Event
 from streams.kafka.merge import Batch
+from streams.kafka.publisher import encode
 from streams.kafka.records import EPOCH_HEADER, FORWARDED_HEADER, STALE_HEADER, Record, read_events
 from streams.kafka.worker import stored
 from streams.kafka.worker.ages import Run, runs_by_age
@@ -19,7 +20,6 @@ from streams.kafka.worker.ledger import Ledger
 from streams.kafka.worker.models import Models
 from streams.kafka.worker.owner import Context, Owner
 from streams.kafka.worker.placement import partition_of
-from streams.kafka.worker.publisher import encode
 from streams.kafka.worker.stored import PATIENT, POSITION, Clock, Outgoing, Position
 
 TICK_SECONDS = 1.0

@@ -1,4 +1,4 @@
-"""Everything that the worker writes goes through here, and nothing counts until `flush` returns."""
+"""Write to Kafka such that no failure passes unseen. Nothing counts until `flush` returns."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -20,7 +20,7 @@ _PATIENT_POLLS = 100
 
 
 class Publisher:
-    """A write that fails raises `InputError`, and the worker must then stop: see `checkpoint`."""
+    """A write that fails raises `InputError`, then and at every later `flush`."""
 
     def __init__(self, settings: KafkaSettings, timeout: float) -> None:
         self._failure: InputError | None = None
@@ -97,7 +97,4 @@ class Publisher:
 
 
 def _refusal(topic: str | None, error: KafkaError) -> InputError:
-    return InputError(
-        f"The broker did not take a write to {topic}: {error.str()}. Nothing is lost: once that "
-        "is mended, a worker goes on from the last checkpoint."
-    )
+    return InputError(f"The broker did not take a write to {topic}: {error.str()}.")
