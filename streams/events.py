@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, Struct
 
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
+PatientId = Annotated[Name, Meta(description="Any text that names one patient; also the key.")]
 Label = Annotated[str, Meta(max_length=256)]
 Time = Annotated[datetime, Meta(tz=True, description="RFC 3339, with a zone.")]
 Risk = Annotated[float, Meta(ge=0, le=1, description="Rounded to 6 places.")]
@@ -16,6 +17,9 @@ Merged = Annotated[
     bool, Meta(description="Set by the worker on history that it moves to a merged id.")
 ]
 Validated = Annotated[bool, Meta(description="False for a risk made from cuff readings.")]
+
+PredictorName = Annotated[str, Meta(description="hypotension or code_blue.")]
+ModelId = Annotated[str, Meta(description="The predictor and a hash of the model's content.")]
 
 Source = Literal["arterial", "cuff"]
 Action = Literal["admit", "transfer", "resume", "suspend", "merge", "discharge"]
@@ -49,12 +53,12 @@ class Pressure(Struct, omit_defaults=True, gc=False):
 
     kind: ClassVar[str] = "map"
 
-    patient_id: Name
+    patient_id: PatientId
     time: Time
     map: float
-    systolic: float | None = None
-    diastolic: float | None = None
-    source: Source = "arterial"
+    systolic: Annotated[float | None, Meta(description="0 counts as unknown.")] = None
+    diastolic: Annotated[float | None, Meta(description="0 counts as unknown.")] = None
+    source: Annotated[Source, Meta(description="An arterial line or a cuff.")] = "arterial"
     merged: Merged = False
 
 
@@ -63,12 +67,12 @@ class Alarm(Struct, omit_defaults=True, gc=False):
 
     kind: ClassVar[str] = "alarm"
 
-    patient_id: Name
+    patient_id: PatientId
     time: Time
-    alarm: Name
-    value: float | None = None
-    priority: Label | None = None
-    technical: bool = False
+    alarm: Annotated[Name, Meta(description="Its name, such as HR_HIGH.")]
+    value: Annotated[float | None, Meta(description="The measurement that set it off.")] = None
+    priority: Annotated[Label | None, Meta(description="Not used in scoring.")] = None
+    technical: Annotated[bool, Meta(description="About the equipment, not the patient.")] = False
     merged: Merged = False
 
 
@@ -77,13 +81,13 @@ class Lab(Struct, omit_defaults=True, gc=False):
 
     kind: ClassVar[str] = "lab"
 
-    patient_id: Name
+    patient_id: PatientId
     time: Time
-    test: Name
+    test: Annotated[Name, Meta(description="Its name, such as lactate.")]
     value: Annotated[float | None, Meta(description="Absent only from a withdrawal.")] = None
     unit: Label | None = None
     flag: Annotated[Label | None, Meta(description="N, H, L or A, or a usual spelling.")] = None
-    collected: Time | None = None
+    collected: Annotated[Time | None, Meta(description="Ties a correction to its result.")] = None
     status: Annotated[
         Label | None,
         Meta(description="final, preliminary, corrected or withdrawn, or a usual spelling."),
@@ -102,12 +106,12 @@ class Stay(Struct, omit_defaults=True, gc=False):
 
     kind: ClassVar[str] = "stay"
 
-    patient_id: Name
+    patient_id: PatientId
     time: Time
     action: Action
-    unit: Label | None = None
+    unit: Annotated[Label | None, Meta(description="The care unit.")] = None
     bed: Label | None = None
-    encounter: Label | None = None
+    encounter: Annotated[Label | None, Meta(description="The visit number.")] = None
     age: Annotated[float, Meta(ge=0, description="In years.")] | None = None
     into: Annotated[Name | None, Meta(description="On a merge, the id that goes on.")] = None
 
@@ -122,11 +126,11 @@ Event = Pressure | Alarm | Lab | Stay
 class Score(Struct, omit_defaults=True, gc=False):
     """One predictor's risk for one patient at one time."""
 
-    patient_id: Name
+    patient_id: PatientId
     time: Time
-    predictor: str
+    predictor: PredictorName
     risk: Risk
-    model: str
+    model: ModelId
     validated: Validated = True
 
 
@@ -167,16 +171,16 @@ class Alert(Struct, omit_defaults=True):
     """A change in a patient's status. The latest one for a predictor is the status now."""
 
     id: Annotated[str, Meta(description="The same on a repeat: drop ids already seen.")]
-    patient_id: Name
+    patient_id: PatientId
     time: Time
-    predictor: str
+    predictor: PredictorName
     state: AlertState
-    cause: str
+    cause: Annotated[str, Meta(description="Why the state is published now.")]
     level: Annotated[int, Meta(description="How severe, from 1; 0 where nothing is raised.")]
     risk: Annotated[Risk | None, Meta(description="Null when the patient has no signal.")]
-    threshold: float
-    model: str
-    horizon_minutes: int
+    threshold: Annotated[float, Meta(description="The risk at which this model raises.")]
+    model: ModelId
+    horizon_minutes: Annotated[int, Meta(description="How far ahead the risk looks.")]
     outcome: Annotated[str, Meta(description="What the model learned to predict.")]
     evidence: Evidence
     validated: Validated = True
