@@ -108,12 +108,23 @@ class CodeBlueJudge(Judge):
         return self.ranking(scores)
 
     def baseline(self) -> pl.DataFrame:
-        return (
-            self._alarms.sort("stay", "time")
-            .rolling("time", period=f"{SHIFT_HOURS}h", group_by=["patient_id", "stay"])
-            .agg(risk=pl.len().cast(pl.Float64))
-            .drop("stay")
+        return self.baseline_at(self._alarms)
+
+    def baseline_at(self, moments: pl.DataFrame) -> pl.DataFrame:
+        rows = self.cases.within(moments.select("patient_id", "time")).sort("time")
+        so_far = self._alarms.sort("time").select(
+            "stay", "time", n=pl.cum_count("time").over("stay")
         )
+
+        def alarms_until(time: pl.Expr) -> pl.Series:
+            found = rows.select("stay", time).join_asof(
+                so_far, on="time", by="stay", check_sortedness=False
+            )
+            return found["n"].fill_null(0).cast(pl.Float64)
+
+        shift_ago = pl.col("time") - pl.duration(hours=SHIFT_HOURS)
+        count = alarms_until(pl.col("time")) - alarms_until(shift_ago)
+        return rows.select("patient_id", "time", risk=count)
 
     def comparators(self) -> dict[str, pl.DataFrame]:
         hours = pl.int_ranges(_hours("admitted", "end").cast(pl.Int64).clip(0) + 1)

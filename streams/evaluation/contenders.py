@@ -28,10 +28,15 @@ def rule_measures(judge: Judge, decisions: pl.DataFrame) -> dict[str, Measure]:
 
 @dataclass(frozen=True)
 class Contender:
-    """Scores with a `threshold` column, and the alerts that they led to."""
+    """Scores with a `threshold` column, and the alerts that they led to.
+
+    `served` is the scores at the times when the engine asks for one. Calibration and alerts rest
+    on those, so that model and baseline are compared at the same moments.
+    """
 
     judge: Judge
     scores: pl.DataFrame
+    served: pl.DataFrame
     alerts: pl.DataFrame
 
     @cached_property
@@ -63,15 +68,19 @@ class Contender:
 
 def baseline_against(model: Contender, horizon_minutes: int, policy: Policy) -> Contender:
     """The baseline, at the highest threshold that catches as many events as the model's does."""
-    judge, scores = model.judge, model.judge.baseline()
-    probability = fit_probability(outcomes_of(judge, scores, horizon_minutes))
+    judge = model.judge
+    scores, served = judge.baseline(), judge.baseline_at(model.served)
+    probability = fit_probability(outcomes_of(judge, served, horizon_minutes))
     thresholds, recalls, _ = judge.alerting(scores).points()
     threshold = 1.0
     if len(judge.events) and len(thresholds):
         wanted = min(model.at_threshold["caught"](np.ones(len(judge.stays))), recalls.max())
         threshold = probability(thresholds)[np.argmax(recalls >= wanted - 1e-9)]
-    scores = scores.with_columns(risk=probability(scores["risk"].to_numpy()), threshold=threshold)
-    return Contender(judge, scores, AlertRates(scores, policy).changes(threshold))
+    scores, served = (
+        table.with_columns(risk=probability(table["risk"].to_numpy()), threshold=threshold)
+        for table in (scores, served)
+    )
+    return Contender(judge, scores, served, AlertRates(served, policy).changes(threshold))
 
 
 def _among(measure: Measure, stays: np.ndarray) -> Measure:

@@ -22,7 +22,7 @@ from streams.learning.threshold import AlertRates
 
 METRICS_FORMAT = 1
 # Thresholds for the table, as the shares of all scores that reach them.
-_SHARES_ABOVE = np.geomspace(0.002, 0.3, 10)
+_SHARES_ABOVE = np.geomspace(0.003, 0.5, 11)
 
 _AGE = pl.col("age")
 _GROUPINGS = {
@@ -61,11 +61,11 @@ class Result:
 
 def measure(trial: Trial, seed: int) -> Result:
     judge, run, card = trial.judge, trial.run, trial.run.models[0].card
-    model = Contender(judge, run.scores, run.alerts)
+    model = Contender(judge, run.scores, run.scores, run.alerts)
     baseline = baseline_against(model, card.horizon_minutes, trial.policy)
     bootstrap = Bootstrap(judge.stays["person_id"], judge.days > 0, seed)
     everyone = np.ones(len(judge.stays), bool)
-    outcomes = [outcomes_of(judge, c.scores, card.horizon_minutes) for c in (model, baseline)]
+    outcomes = [outcomes_of(judge, c.served, card.horizon_minutes) for c in (model, baseline)]
     ours, theirs = (
         contender.headline(everyone)
         | {"average_precision": contender.ranking.average_precision}

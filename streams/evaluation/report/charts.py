@@ -85,7 +85,10 @@ def _lead_times(result: Result) -> Plot:
     plot = Plot(
         "How early the model's alerts came",
         Axis.spanning(
-            0, edges[-1], f"{unit.capitalize()} from the first alert to the event", steps=7
+            0,
+            edges[-1],
+            f"{unit.capitalize()} from the earliest alert in time to the event",
+            steps=7,
         ),
         Axis.spanning(0, max(counts.max(), 5), f"{judge.wording.event.capitalize()}s"),
     )
