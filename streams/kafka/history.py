@@ -1,9 +1,9 @@
 """What the topics hold, merged by time as a worker that catches up would merge it."""
 
+import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from itertools import accumulate
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
@@ -61,29 +61,25 @@ def read_events(
 def read_raw(
     settings: KafkaSettings,
     topics: Iterable[str],
-    parse: Callable[[bytes | None, float | None], Parsed],
+    parse: Callable[[bytes | None, float | None, float | None], Parsed],
     *,
     tell: Tell,
 ) -> Iterator[list[tuple[Parsed, Message]]]:
     """Each record of raw topics beside what `Intake.parse` made of it, in the intake's order."""
+    previous: dict[Lane, float] = {}
 
-    def read(_: Lane, run: list[Message]) -> Batch[Any]:
-        stamps = (stamp / 1000 if stamp >= 0 else None for stamp in _timestamps(run))
-        parsed: list[Any] = [*map(parse, map(Message.value, run), stamps)]
-        return Batch(parsed, [message.time for message in parsed], run)
+    def read(lane: Lane, run: list[Message]) -> Batch[Any]:
+        batch: Batch[Any] = Batch(origins=run)
+        for record, stamp in zip(run, _timestamps(run), strict=True):
+            received = stamp / 1000 if stamp >= 0 else None
+            batch.items.append(parse(record.value(), received, previous.get(lane)))
+            previous[lane] = batch.items[-1].time
+            batch.times.append(previous[lane])
+        return batch
 
     for batches in _merged(Scan(settings, topics, tell), read):
-        # A message that came late stays behind those before it in its partition.
-        keyed = [
-            row
-            for batch in batches
-            for row in zip(
-                accumulate((message.order for message in batch.items), max),
-                zip(batch.items, batch.origins, strict=True),
-                strict=True,
-            )
-        ]
-        yield [pair for _, pair in sorted(keyed, key=itemgetter(0))]
+        lanes = [zip(batch.items, batch.origins, strict=True) for batch in batches]
+        yield [*heapq.merge(*lanes, key=lambda pair: pair[0].order)]
 
 
 def _merged(

@@ -37,6 +37,12 @@ _CONSUMER = {
     "fetch.max.bytes": 2 * 1024 * 1024,
     "fetch.wait.max.ms": 10,
 }
+_LEADER_MOVING = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+)
 
 
 class Lane(NamedTuple):
@@ -150,14 +156,18 @@ class Scan:
 def offsets_at(consumer: Consumer, times: dict[Lane, int]) -> dict[Lane, int]:
     """Each lane's offset at a time in milliseconds, at `OFFSET_BEGINNING` or at `OFFSET_END`."""
     asked = [TopicPartition(*lane, moment) for lane, moment in times.items()]
-    try:
-        found = consumer.offsets_for_times(asked, timeout=3 * clients.TIMEOUT)
-    except KafkaException as failure:
-        raise InputError(f"The topics cannot be read: {failure.args[0].str()}") from None
-    for each in found:
-        if each.error:
-            raise InputError(f"{each.topic} cannot be read: {each.error.str()}")
-    return {Lane(each.topic, each.partition): each.offset for each in found}
+    deadline = time.monotonic() + clients.TIMEOUT
+    while True:
+        try:
+            found = consumer.offsets_for_times(asked, timeout=3 * clients.TIMEOUT)
+            error = next((each.error for each in found if each.error), None)
+        except KafkaException as failure:
+            error = failure.args[0]
+        if error is None:
+            return {Lane(each.topic, each.partition): each.offset for each in found}
+        if error.code() not in _LEADER_MOVING or time.monotonic() > deadline:
+            raise InputError(f"The topics cannot be read: {error.str()}")
+        time.sleep(0.1)
 
 
 def _offset(message: Message) -> int:

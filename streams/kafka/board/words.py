@@ -58,9 +58,10 @@ def recent_line(recent: list[RecentValue]) -> str:
 
 
 def evidence_lines(alert: Alert, most_reasons: int) -> list[str]:
-    """The reasons, then the recent values."""
+    """The chief reasons, then the recent values that they rest on."""
     reasons = [reason for reason in alert.evidence.reasons if reason.kind != "rule"]
     lines = [reason_line(reason) for reason in reasons[:most_reasons]]
-    if alert.evidence.recent:
-        lines.append(f"last  {recent_line(alert.evidence.recent)}")
+    inputs = {"map", *(name for reason in reasons[:most_reasons] for name in reason.inputs)}
+    if recent := [value for value in alert.evidence.recent if value.name in inputs]:
+        lines.append(f"last  {recent_line(recent)}")
     return lines

@@ -29,9 +29,11 @@ PLAIN_LINES = 20
 class Run:
     """What was sent, and what the worker's own counters and the alerts topic say became of it."""
 
-    sent: int
-    # What raw messages gave, if the events went in as HL7.
+    # HL7 messages sent, and what each gave.
+    messages: int
     intake: Counter[str]
+    # Events on the input topics, and what became of each.
+    events: int
     fates: Counter[str]
     dead_letters: Counter[str]
     scores: int
@@ -49,10 +51,11 @@ def run_demo(cohort: Cohort, models: str, seconds: float, *, as_hl7: bool) -> Ru
         with demo_worker(settings, models, raw) as worker, closing(Follower(settings)) as follower:
             alerts = _play(cohort, seconds, feed, worker, follower)
             return Run(
-                sent=feed.delivered.total(),
+                messages=feed.delivered.total() if as_hl7 else 0,
                 intake=worker.counts("intake_messages_total", "result"),
+                events=worker.events_published(),
                 fates=worker.counts("events_total", "fate"),
-                dead_letters=worker.counts("dead_letters_total", "cause"),
+                dead_letters=worker.counts("dead_letters_total", "cause", stage="scoring"),
                 scores=worker.counts("scores_total", "role").total(),
                 alerts=alerts,
             )

@@ -24,6 +24,7 @@ _FATES = {
     "discharged": "after the patient's discharge",
     "unmatched_withdrawal": "withdrawals of unknown results",
 }
+_RESULTS = {"events": "gave events", "irrelevant": "said nothing new", "refused": "dead letters"}
 _MOST_REASONS = 4
 
 
@@ -44,31 +45,28 @@ def summary(run: Run, cohort: Cohort, models: Sequence[Model]) -> Iterator[str]:
 
 
 def unaccounted(run: Run) -> int:
-    """The events sent of which the worker's counters say nothing."""
-    return run.sent - sum(count for count, _ in _account(run))
+    """How far the worker's counters are from the number of records that the broker took."""
+    return abs(run.messages - run.intake.total()) + abs(run.events - _fates(run).total())
 
 
-def _account(run: Run) -> list[tuple[int, str]]:
+def _fates(run: Run) -> Counter[str]:
     # An event that the engine refused is counted among the dead letters.
-    fates = [
-        (n, _FATES.get(fate, fate)) for fate, n in run.fates.most_common() if fate != "refused"
-    ]
-    skipped = [(run.intake["irrelevant"], "HL7 messages that said nothing new")]
-    dead = [(count, f"dead letters: {cause}") for cause, count in run.dead_letters.most_common()]
-    return [(count, what) for count, what in (*fates, *skipped, *dead) if count]
+    fates = {_FATES.get(fate, fate): n for fate, n in run.fates.items() if fate != "refused"}
+    return Counter(fates | {f"dead letters: {why}": n for why, n in run.dead_letters.items()})
 
 
 def _events(run: Run, cohort: Cohort) -> Iterator[str]:
-    yield (
-        f"\n{run.sent:,} events in, as {'HL7 v2' if run.intake else 'JSON'}, from "
-        f"{len(cohort.people()):,} patients of {printable(cohort.name)}"
-    )
-    for count, what in _account(run):
-        yield f"  {count:>9,} {what}"
+    yield f"\n{len(cohort.people()):,} patients of {printable(cohort.name)}"
+    if run.messages:
+        yield f"{run.messages:,} HL7 v2 messages in"
+        yield from (f"  {n:>9,} {_RESULTS[result]}" for result, n in run.intake.most_common())
+    yield f"{run.events:,} events in"
+    yield from (f"  {n:>9,} {fate}" for fate, n in _fates(run).most_common())
     if missing := unaccounted(run):
         yield f"  {missing:>9,} NOT ACCOUNTED FOR"
     else:
-        yield f"  Every event is accounted for, with {run.dead_letters.total():,} dead letters."
+        dead_letters = run.dead_letters.total() + run.intake["refused"]
+        yield f"Every event is accounted for, with {dead_letters:,} dead letters."
 
 
 def _warnings(alerts: list[Alert], cohort: Cohort, predictor: str) -> Iterator[str]:

@@ -36,7 +36,8 @@ class DemoWorker:
         log: IO[bytes],
         port: int,
     ) -> None:
-        topics = (*raw_topics, *Topics(settings.topic_prefix).inputs.values())
+        self._inputs = Topics(settings.topic_prefix).inputs.values()
+        topics = (*raw_topics, *self._inputs)
         self._lanes = [Lane(topic, number) for topic in topics for number in range(PARTITIONS)]
         # It only asks for the group's offsets, and never joins.
         group = {"group.id": WorkerSettings().group_id(settings)}
@@ -64,12 +65,17 @@ class DemoWorker:
         ends = offsets_at(self.consumer, dict.fromkeys(self._lanes, OFFSET_END))
         return sum(ends.values()) - done
 
-    def counts(self, metric: str, label: str) -> Counter[str]:
+    def events_published(self) -> int:
+        """The records on the four input topics, whether the feed or the worker put them there."""
+        ends = offsets_at(self.consumer, dict.fromkeys(self._lanes, OFFSET_END))
+        return sum(end for lane, end in ends.items() if lane.topic in self._inputs)
+
+    def counts(self, metric: str, label: str, **only: str) -> Counter[str]:
         """One of the worker's own counters, summed by one label."""
         counts: Counter[str] = Counter()
         for family in text_string_to_metric_families(self._get("/metrics")[1]):
             for sample in family.samples:
-                if sample.name == PREFIX + metric:
+                if sample.name == PREFIX + metric and only.items() <= sample.labels.items():
                     counts[sample.labels[label]] += int(sample.value)
         return +counts
 
