@@ -65,7 +65,7 @@ services:
 
   feed:
     <<: *icu-streams
-    command: [feed, simulated, --hl7, --live]
+    command: [feed, --live-beds, "20", --format, hl7]
     restart: unless-stopped
     depends_on:
       worker: {condition: service_healthy}

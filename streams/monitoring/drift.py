@@ -3,9 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from random import randrange
+from random import random
 from typing import TypeVar
 
+from streams.engine.model import TrainingData
+from streams.events import Alarm, Event, Lab
 from streams.monitoring.metrics import DECILE, Metrics
 
 ONE_IN = 16
@@ -15,7 +17,22 @@ Item = TypeVar("Item")
 
 def sample(items: Sequence[Item]) -> Sequence[Item]:
     """The start is random, or beds that report in turn would always yield the same few."""
-    return items[randrange(ONE_IN) :: ONE_IN]
+    return items[int(random() * ONE_IN) :: ONE_IN]
+
+
+class Vocabulary:
+    """The names of the alarms and tests that a model met in training."""
+
+    def __init__(self, data: TrainingData) -> None:
+        self._alarms, self._tests = frozenset(data.alarms), frozenset(data.tests)
+
+    def knows(self, events: Sequence[Event]) -> list[bool]:
+        """An answer for each lab and physiological alarm."""
+        known = [e.test in self._tests for e in events if isinstance(e, Lab)]
+        known += [
+            e.alarm in self._alarms for e in events if isinstance(e, Alarm) and not e.technical
+        ]
+        return known
 
 
 class Drift:

@@ -1,9 +1,8 @@
 """What the worker tells monitoring. Call it from one thread; the server only reads."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from math import inf
 from typing import Literal
 
@@ -39,6 +38,7 @@ class Monitor:
         self.metrics = metrics = Metrics()
         self.health = health = Health(stall_seconds, limits, clock)
         self._ward = WardMetrics(metrics, units)
+        self._events = cache(metrics.events.labels)  # `labels` costs more than counting
         self._patients, self._clock, self._census_at = patients, clock, -inf
         metrics.idle.set_function(health.idle_seconds)
         for kind in KIND.values:
@@ -69,17 +69,16 @@ class Monitor:
     def batch(self, events: Sequence[Event], out: Outputs) -> None:
         """Count one call to an engine. A tick has no events."""
         not_pressures = [event for event in events if type(event) is not Pressure]
-        applied = Counter(event.kind for event in not_pressures)
-        applied["map"] = len(events) - len(not_pressures)
-        fates = out.ignored.copy()
-        fates.update((events[index].kind, "refused") for index, _ in out.refused)
-        for (kind, fate), count in fates.items():
-            self.metrics.events.labels(kind, fate).inc(count)
-            applied[kind] -= count
+        applied = {"map": len(events) - len(not_pressures)}
+        for event in not_pressures:
+            applied[event.kind] = applied.get(event.kind, 0) + 1
+        refused = [((events[index].kind, "refused"), 1) for index, _ in out.refused]
+        for (kind, fate), count in (*out.ignored.items(), *refused):
+            self._count(kind, fate, count)
+            applied[kind] = applied.get(kind, 0) - count
         for kind, count in applied.items():
             if count > 0:
-                self.metrics.events.labels(kind, "applied").inc(count)
-        self._hear(applied, fates)
+                self._count(kind, "applied", count)
         self._ward.count_inputs(events, not_pressures)
         self._ward.count_outputs(out)
 
@@ -87,8 +86,8 @@ class Monitor:
         self.metrics.lag_records.labels(stage).set(records)
         self.metrics.lag_seconds.labels(stage).set(max(seconds, 0) if records else 0)
 
-    def _hear(self, applied: Counter[str], fates: Counter[tuple[str, str]]) -> None:
-        """A feed that only resends, or whose every event is refused, is as good as dead."""
-        for kind, count in applied.items():
-            if count > 0 or fates[kind, "not_scored"]:
-                self.health.hear(kind)
+    def _count(self, kind: str, fate: str, count: int) -> None:
+        self._events(kind, fate).inc(count)
+        # A feed that only resends, or whose every event is refused, is as good as dead.
+        if fate in ("applied", "not_scored"):
+            self.health.hear(kind)

@@ -2,30 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import product
-from operator import attrgetter
 
 from streams.engine.model import Model
 from streams.engine.outputs import Outputs
 from streams.engine.patient import Patient
 from streams.engine.pressures import HIGHEST_MAP, LOWEST_MAP
-from streams.events import Alarm, Event, Lab, Pressure
-from streams.monitoring.drift import Drift, sample
+from streams.events import Event, Pressure, Score
+from streams.monitoring.drift import Drift, Vocabulary, sample
 from streams.monitoring.metrics import KNOWN, OTHER, STATE, STATUS, Metrics
 
 MOST_UNITS = 50
 FEWEST_PATIENTS_IN_A_UNIT = 3
 
-_model_of = attrgetter("model")
-
 
 class WardMetrics:
     def __init__(self, metrics: Metrics, units: Iterable[str]) -> None:
         self._metrics = metrics
+        self._scores, self._tokens = cache(metrics.scores.labels), cache(metrics.tokens.labels)
         self._units = {unit.casefold(): unit for unit in (OTHER, *units)}
         self._roles: dict[str, tuple[str, str]] = {}  # by model id: predictor and role
         self._cycle_keys: dict[str, str] = {}  # by predictor: its key in `Patient.cycles`
-        self._vocabularies: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
+        self._vocabularies: dict[str, Vocabulary] = {}
         self._map_drift: list[Drift] = []
         self._risk_drift: dict[str, Drift] = {}
 
@@ -59,20 +58,14 @@ class WardMetrics:
                     drift.add(event.map)
         if not not_pressures:
             return
-        for predictor, (alarms, tests) in self._vocabularies.items():
-            known = [e.test in tests for e in not_pressures if isinstance(e, Lab)]
-            known += [
-                e.alarm in alarms for e in not_pressures if isinstance(e, Alarm) and not e.technical
-            ]
-            self._metrics.tokens.labels(predictor, "yes").inc(known.count(True))
-            self._metrics.tokens.labels(predictor, "no").inc(known.count(False))
+        for predictor, vocabulary in self._vocabularies.items():
+            known = vocabulary.knows(not_pressures)
+            self._tokens(predictor, "yes").inc(known.count(True))
+            self._tokens(predictor, "no").inc(known.count(False))
 
     def count_outputs(self, out: Outputs) -> None:
-        for model_id, count in Counter(map(_model_of, out.scores)).items():
-            self._metrics.scores.labels(*self._roles[model_id]).inc(count)
-        for score in sample(out.scores):
-            if drift := self._risk_drift.get(score.model):
-                drift.add(score.risk)
+        if out.scores:
+            self._count_scores(out.scores)
         for alert in out.alerts:
             labels = *self._roles[alert.model], self._label(alert.unit), alert.state
             self._metrics.alerts.labels(*labels).inc()
@@ -93,12 +86,20 @@ class WardMetrics:
                 self._metrics.patients.labels(predictor, *labels).set(counts[labels])
         self._flush_drift()
 
+    def _count_scores(self, scores: Sequence[Score]) -> None:
+        made_by = [score.model for score in scores]
+        for model_id in set(made_by):
+            self._scores(*self._roles[model_id]).inc(made_by.count(model_id))
+        for score in sample(scores):
+            if drift := self._risk_drift.get(score.model):
+                drift.add(score.risk)
+
     def _watch_for_drift(self, model: Model) -> None:
         metrics, predictor, data = self._metrics, model.card.predictor, model.card.data
         if data.risk_deciles:
             self._risk_drift[model.id] = Drift(metrics, predictor, "risk", data.risk_deciles)
         if model.follows == "events":
-            self._vocabularies[predictor] = frozenset(data.alarms), frozenset(data.tests)
+            self._vocabularies[predictor] = Vocabulary(data)
             for known in KNOWN.values:
                 metrics.tokens.labels(predictor, known)
         elif data.map_deciles:

@@ -1,0 +1,47 @@
+"""`icu-streams doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from streams.cli.configuration import ConfigOption, configured
+from streams.cli.options import BrokerOption
+from streams.terminal import printable
+
+
+def command(
+    broker: BrokerOption = None,
+    models: Annotated[
+        str | None, typer.Option(help="A folder of models, or the word `example`.")
+    ] = None,
+    raw_topic: Annotated[
+        list[str] | None, typer.Option(help="A topic of HL7 v2 or FHIR messages. Repeat for more.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Check a worker's broker, topics, models, feeds and clocks, and say what to fix.
+
+    It only reads, and prints nothing about a patient. The exit status is 1 if a check fails.
+    """
+    from streams.cli.census import read_census
+    from streams.engine.policy import Policy
+    from streams.feeds.intake import Intake
+    from streams.feeds.site import Site
+    from streams.kafka.doctor.checks import Doctor
+    from streams.kafka.settings import KafkaSettings
+    from streams.kafka.worker.settings import WorkerSettings
+    from streams.monitoring.settings import MonitoringSettings
+
+    kafka = configured(KafkaSettings, config, broker=broker)
+    worker = configured(WorkerSettings, config, models=models, raw_topics=raw_topic or None)
+    policy, site = configured(Policy, config), configured(Site, config)
+    intake = Intake(site, policy, {})
+    intake.seat(read_census(site))
+    doctor = Doctor(kafka, worker, policy, configured(MonitoringSettings, config), intake)
+
+    verdicts = []
+    for verdict, subject, text in doctor.examine():
+        print(printable(f"{verdict:4}  {subject:10}  {text}"), flush=True)
+        verdicts.append(verdict)
+    print(f"\nFailures: {verdicts.count('FAIL')}. Warnings: {verdicts.count('warn')}.")
+    raise typer.Exit(int("FAIL" in verdicts))

@@ -1,0 +1,1 @@
+"""Check a deployment from the outside, by reading only, and say what to fix."""
