@@ -34,8 +34,6 @@ def read_census(site: Site) -> list[Occupant]:
         )
         for row in rows.iter_rows(named=True)
     ]
-    if any(one.age is not None and one.age < 0 for one in census):
-        raise InputError(f"{path}: an age is below zero.")
     if len({one.patient_id for one in census}) < len(census):
         raise InputError(f"{path}: a patient has more than one row. Keep their present bed.")
     beds = Counter((*one.place.key, one.place.facility.casefold()) for one in census)

@@ -6,7 +6,6 @@ import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
 from itertools import islice
 from math import inf
 from pathlib import Path
@@ -72,8 +71,12 @@ def merge_files(files: list[Path], parse: Parse) -> Iterator[Filed]:
     """Merge files that are each in time order. One is open only while its time is passing."""
     heap: list[tuple[Order, int, Filed | None, _Keyed | None]] = []
     for index, path in enumerate(files):
-        with closing(_keyed(read_file(path, parse))) as messages:
-            heap.append((next(messages)[0], index, None, None))
+        messages = _keyed(read_file(path, parse))
+        order, first = next(messages)
+        # A pipe cannot be opened again.
+        heap.append(
+            (order, index, None, None) if path.is_file() else (order, index, first, messages)
+        )
     heapq.heapify(heap)
     while heap:
         _, index, filed, rest = heap[0]

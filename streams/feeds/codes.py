@@ -32,6 +32,7 @@ _SYSTEMS = {
 }
 _MDIL = re.compile(r"([0-9a-fA-F]{4})-([0-9a-fA-F]{4})")
 _LOINC = re.compile(r"\d{1,6}-\d", re.ASCII)
+_LAB_CODES = frozenset(code for test in LAB_TESTS.values() for code in test.loinc.split())
 _ELSEWHERE = re.compile(
     r"pulm|atri[au]|venous|wedge|crani|ventric|airway|\b(pap?|cvp|icp)\b", re.IGNORECASE
 )
@@ -52,7 +53,6 @@ class Concept(Struct, frozen=True):
     text: str = ""
     source: str | None = None
     family: str = ""
-    elsewhere: bool = False  # a pressure, but not the systemic one
 
 
 def mdc_number(code: str) -> int | None:
@@ -74,6 +74,9 @@ def key_of(coding: Coding) -> str:
             system = "MDC"
         elif _LOINC.fullmatch(code):
             system = "LN"
+    elif system is None and not named.startswith("99") and named != "L":
+        # An unescaped `^` in a LOINC name pushes the system out of its place.
+        system = "LN" if code in _LAB_CODES else None
     if system == "MDC" and code in ("", "0"):  # a term that has no number yet
         return text and f"MDC:{text}"
     if system is None or not code:
@@ -145,9 +148,7 @@ class Codebook:
                 return concept
         key, coding = min(keyed, key=lambda pair: not pair[0].startswith(("LN:", "MDC:")))
         device = known or any(k.startswith("MDC:") or k in terms.OTHER_PRESSURES for k, _ in keyed)
-        return Concept(
-            "device" if device else "unknown", key, key, coding.text, elsewhere=elsewhere
-        )
+        return Concept("device" if device else "unknown", key, key, coding.text)
 
 
 def _look_up(key: str, coding: Coding) -> Concept | None:

@@ -80,6 +80,7 @@ class FhirReader:
             "vital-signs" in categories
             or any(row.concept.kind not in ("lab", "unknown") for row in rows)
         )
+        panel.shows_life = panel.from_device and own.device is not None
 
         whole = own if own.component else parent
         keys = [key_of(coding) for coding in _codings(whole.code)]

@@ -83,6 +83,7 @@ class Resource(Component, frozen=True):
     status: str = ""
     category: tuple[CodeableConcept, ...] = ()
     subject: Reference | None = None
+    device: Reference | None = None
     effective_date_time: str = ""
     effective_instant: str = ""
     effective_period: Period = Period()

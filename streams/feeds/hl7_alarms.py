@@ -15,6 +15,7 @@ from streams.feeds.observations import NOT_PATIENT_DATA, Observation, Panel, che
 from streams.feeds.refusals import MAX_NAME, Refusal, RefusedError
 from streams.feeds.units import Units
 
+NO_EVENT = Refusal("bad_code", "an alarm report names no event")
 _PHASES: dict[str, Phase] = {
     "": "unstated",
     **dict.fromkeys(("start", "start_only", "tpoint"), "start"),
@@ -40,7 +41,7 @@ class AlarmReader:
     def read(self, group: Group, panel: Panel, message: Message) -> None:
         reports = self._reports(group)
         if not reports:
-            message.refusals.append(Refusal("bad_code", "an alarm report names no event"))
+            message.refusals.append(NO_EVENT)
         # OBR-29 names the report that began the alarm; that report has the name in OBR-3.
         named = group.obr[29].partition("^")[2] or group.obr[3]
         alarm_id = "^".join(named.replace("&", "^").split("^")[:2])[:MAX_NAME]
@@ -57,7 +58,7 @@ class AlarmReader:
             if concept.key == terms.ALARM_CODE:
                 event = self._vocabulary.concept(obx[5])
                 reports.append(_Report(observation(position, concept, obx), event))
-            elif _is_event(concept) or not (reports or attribute or _is_structure(concept, obx[5])):
+            elif _is_event(concept) or (not reports and concept.kind in ("unknown", "ignored")):
                 reports.append(_Report(observation(position, concept, obx), concept))
             elif not reports or (not attribute and _is_structure(concept, obx[5])):
                 continue
@@ -98,21 +99,21 @@ class AlarmReader:
         phase = _PHASES.get(attributes.get("phase", "").lower(), "continue")
         if phase != "start" and attributes.get("state", "").lower() in ("inactive", "latched"):
             phase = "end"
-        if concept.kind != "alarm" and not technical and phase in ("start", "unstated"):
-            message.unmapped.append(Unmapped("alarm", name, concept.text or row.value))
 
         patient_id, place = panel.subject()
         value = self._value(source) if source and not marks else None
         alarm = Alarm(patient_id, panel.time_of(row), name, value, priority, technical)
-        message.readings.append(Reading(alarm, place, phase, alarm_id))
+        message.readings.append(reading := Reading(alarm, place, phase, alarm_id))
+        if concept.kind != "alarm" and reading.begins and not technical:
+            message.unmapped.append(Unmapped("alarm", name, concept.text))
 
     def _named(self, report: _Report) -> Concept:
         """A bare high or low takes its name from what was measured."""
         event = report.event
         if event.name not in (terms.HIGH, terms.LOW):
             return event
-        if report.source is None:
-            return Concept("unknown", event.key, event.key, report.row.value)
+        if report.source is None or report.source.concept.key in terms.ALARM_ATTRIBUTES:
+            return Concept("unknown", event.key, event.key, event.name)
         measure = report.source.concept
         if measure.kind == "ignored":
             return measure

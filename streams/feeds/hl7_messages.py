@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from streams.feeds import hl7
 from streams.feeds.codes import Codebook
-from streams.feeds.hl7_alarms import AlarmReader
+from streams.feeds.hl7_alarms import NO_EVENT, AlarmReader
 from streams.feeds.hl7_fields import Vocabulary
 from streams.feeds.hl7_movements import TRIGGERS, read_movements
 from streams.feeds.hl7_results import Group, groups, observations_of, panel_of
@@ -35,9 +35,14 @@ class Hl7Reader:
         elif hl7.first(msh[11]).upper() in ("T", "D") and not self._accept_tests:
             message.skipped.append("test_message")
         elif kind in ("ORU", "OUL"):
-            for group in groups(segments, self._vocabulary, specimen_first=kind == "OUL"):
+            found = groups(segments, self._vocabulary, specimen_first=kind == "OUL")
+            # An alarm report may have further groups, of the readings around the alarm.
+            all_alarms = trigger == "R40" and not any(group.is_alarm for group in found)
+            if all_alarms and not found:
+                message.refusals.append(NO_EVENT)
+            for group in found:
                 panel = panel_of(group, msh, self._vocabulary, clock)
-                if trigger == "R40" or group.is_alarm:
+                if all_alarms or group.is_alarm:
                     self._alarms.read(group, panel, message)
                 else:
                     self._read_results(group, panel, message)

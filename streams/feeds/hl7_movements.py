@@ -53,6 +53,8 @@ def read_movements(
             fields = hl7.fields(segment)
             if name != "OBX" or hl7.first(fields[3]) in AGE_CODES:
                 patients[-1].setdefault(name, fields)
+            else:
+                message.skipped.append("other_type")
     for patient in patients or [{}]:
         try:
             movement = _movement(code, header | patient, vocabulary, clock)

@@ -64,6 +64,7 @@ def panel_of(group: Group, msh: Fields, vocabulary: Vocabulary, clock: Clock) ->
     observed = [(hl7.first(obr[7]), "OBR-7")]
     if group.spm[17]:
         observed.append((hl7.first(group.spm[17]), "SPM-17"))
+    from_device = service == _MONITORING or service.startswith("MDC:") or _from_device(group)
     return Panel(
         partial(vocabulary.subject, group.pid, group.pv1),
         clock,
@@ -72,7 +73,8 @@ def panel_of(group: Group, msh: Fields, vocabulary: Vocabulary, clock: Clock) ->
         tuple(observed),
         ((hl7.first(msh[7]), "MSH-7"),),
         ((hl7.first(obr[22]), "OBR-22"),) if obr[22] else (),
-        service == _MONITORING or service.startswith("MDC:") or _from_device(group),
+        from_device,
+        from_device,
         elsewhere,
         SYSTEMIC_PANELS.get(service, ""),
     )

@@ -23,6 +23,7 @@ _AHEAD = Refusal("ahead", "a time is ahead of the record's timestamp: check cloc
 _UNKNOWN_BED = Refusal(
     "unknown_bed", "no admission, transfer or census puts one patient in the bed"
 )
+_SWEEP_EVERY = 6 * HOUR
 _TIMES_SAMPLED = 501
 
 
@@ -75,12 +76,9 @@ class Intake:
                 message.skipped.append(outcome)
             else:
                 result.events += outcome
-        for reading in message.readings:
-            fate = self._take(reading, latest, result.events)
-            if isinstance(fate, str):
-                message.skipped.append(fate)
-            elif fate is not None and fate not in result.refusals:
-                result.refusals.append(fate)
+        self._take_all(message.readings, latest, message, result)
+        if message.signs_of_life and not any(isinstance(e, Pressure) for e in result.events):
+            self._take_all(message.signs_of_life, latest, message, result)
         if not result.events and not result.refusals:
             result.irrelevant = message.skipped[0] if message.skipped else "not_used"
         self._keep_time(message)
@@ -107,6 +105,16 @@ class Intake:
                 move = Move(since, "census", occupant.place, occupant.encounter)
                 register.add_move(occupant.patient_id, move)
                 record.age, record.unannounced = occupant.age, True
+
+    def _take_all(
+        self, readings: list[Reading], latest: float, message: Message, result: Result
+    ) -> None:
+        for reading in readings:
+            fate = self._take(reading, latest, result.events)
+            if isinstance(fate, str):
+                message.skipped.append(fate)
+            elif fate is not None and fate not in result.refusals:
+                result.refusals.append(fate)
 
     def _take(self, reading: Reading, latest: float, events: list[Event]) -> Refusal | str | None:
         register, event = self._register, reading.event
@@ -147,7 +155,7 @@ class Intake:
         return self._register.occupant(place, time)
 
     def _keep_time(self, message: Message) -> None:
-        """Sweep hourly. A file has no timestamps, and the median there outvotes wrong clocks."""
+        """Sweep when it is due. A file has no timestamps; a median outvotes its wrong clocks."""
         now = message.received
         if now is None:
             self._recent_times.append(message.time)
@@ -155,7 +163,7 @@ class Intake:
                 return
             now, self._recent_times = median_low(self._recent_times), []
         swept_at = self._register.ledger.swept_at
-        if now > -inf and (swept_at is None or abs(now - swept_at) >= HOUR):
+        if now > -inf and (swept_at is None or abs(now - swept_at) >= _SWEEP_EVERY):
             self._register.sweep(now, self._keep)
 
 

@@ -55,9 +55,13 @@ class Reading(Struct, gc=False):
 
     event: Pressure | Alarm | Lab
     place: Place = NOWHERE
-    phase: Phase | None = None  # of an alarm; None for a sign of life
+    phase: Phase | None = None  # of an alarm
     alarm_id: str = ""
     own_time: bool = True
+
+    @property
+    def begins(self) -> bool:
+        return self.phase in ("start", "unstated")
 
 
 class Movement(Struct):
@@ -88,6 +92,7 @@ class Message(Struct):
     time: float = inf
     order: Order = (inf, 0, "", 0.0)
     readings: list[Reading] = []
+    signs_of_life: list[Reading] = []  # wanted only if the message gives no new pressure
     movements: list[Movement] = []
     refusals: list[Refusal] = []
     skipped: list[str] = []

@@ -49,7 +49,8 @@ class Panel(Struct, gc=False):
     observed: tuple[Timed, ...]  # for an observation with no time of its own
     sent: tuple[Timed, ...]
     issued: tuple[Timed, ...] = ()
-    from_device: bool = False
+    from_device: bool = False  # if so, what no table knows is not taken for a lab result
+    shows_life: bool = False
     elsewhere: bool = False
     source: str = ""
 
@@ -75,9 +76,7 @@ class Interpreter:
         self._unstated_source = site.unstated_source
 
     def read(self, panel: Panel, observations: list[Observation], message: Message) -> None:
-        readings = message.readings
         alive: Observation | None = None
-        start = len(readings)
         parts: dict[tuple[str, str], list[Observation]] = {}
         for observation in observations:
             concept = observation.concept
@@ -95,17 +94,16 @@ class Interpreter:
                     self._read_lab(panel, observation, message)
                 elif kind == "mean" and self._is_systemic(panel, observation):
                     self._read_pressure(panel, observation, parts, message)
-                elif panel.from_device and kind != "charted" and _is_measured(observation):
+                elif panel.shows_life and kind != "charted" and _is_measured(observation):
                     if kind == "unknown":
                         concept = observation.concept
                         message.unmapped.append(Unmapped("reading", concept.key, concept.text))
-                    if alive is None or observation.time > alive.time or not observation.time:
-                        alive = observation
+                    if alive is None or (observation.time or "~") > (alive.time or "~"):
+                        alive = observation  # the newest; one with no time is as new as the panel
             except RefusedError as error:
                 panel.refuse(observation, error, message)
 
-        # A cuff reading may be hours old, so it cannot stand in for the sign of life.
-        if alive is not None and not any(map(_is_arterial, readings[start:])):
+        if alive is not None and not any(map(_is_arterial, message.readings[-2:])):
             self._read_sign_of_life(panel, alive, message)
 
     def _is_systemic(self, panel: Panel, mean: Observation) -> bool:
@@ -193,7 +191,7 @@ class Interpreter:
         try:
             patient_id, place = panel.subject()
             alarm = Alarm(patient_id, panel.time_of(reading), SIGN_OF_LIFE, technical=True)
-            message.readings.append(Reading(alarm, place))
+            message.signs_of_life.append(Reading(alarm, place))
         except RefusedError as error:
             if not message.refusals:
                 panel.refuse(reading, error, message)
@@ -227,7 +225,8 @@ def _expects_number(result: Observation) -> bool:
 
 def _is_measured(observation: Observation) -> bool:
     standing = LAB_STATUSES.get(observation.status) != "withdrawn"
-    return standing and values.quantity(observation.value) is not None
+    attribute = observation.concept.kind == "device" and not observation.numeric
+    return standing and not attribute and values.quantity(observation.value) is not None
 
 
 def _is_arterial(reading: Reading) -> bool:

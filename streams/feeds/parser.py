@@ -142,12 +142,13 @@ def _place_in_order(message: Message) -> None:
     if len(readings) > 1:
         readings.sort(key=lambda reading: event_order(reading.event))
     if message.time == inf:
-        times = [reading.event.time for reading in readings] + [move.time for move in movements]
+        times = [reading.event.time for reading in readings + message.signs_of_life]
+        times += [movement.time for movement in movements]
         message.time = max(times).timestamp() if times else -inf
     if message.received is not None and message.received < message.time:
         message.time = message.received
     if readings:
         message.order = (message.time, *event_order(readings[0].event)[1:])
     else:
-        rank = RANKS.get(movements[0].trigger, 0) if movements else 0
+        rank = RANKS.get(movements[0].trigger, 0) if movements else RANKS["alarm"]
         message.order = (message.time, rank, "", 0.0)

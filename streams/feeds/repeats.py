@@ -1,4 +1,4 @@
-"""Devices say the same thing many times. Each function gives why a reading is not news, or None."""
+"""Devices say the same thing many times. `follow_*` give why a reading is not news, or None."""
 
 from streams.events import Alarm, Pressure
 from streams.feeds.message import Reading

@@ -1,0 +1,38 @@
+import pytest
+
+from tests.feeds.messages import causes, only, pressure, read
+
+
+@pytest.mark.parametrize(
+    ("field", "site"),
+    [
+        ("OTHER^^^^SS~FAKE-1^^^^MR", {}),
+        ('""^^^^MR~^^^^MR~FAKE-1^^^^MR', {}),
+        ("OTHER^^^^PI~FAKE-1^^^^mrn", {}),
+        ("OTHER^^^NHS~FAKE-1^^^MR", {}),
+        ("OTHER^^^^AN~FAKE-1^^^^PI ", {}),
+        ("OTHER^^^^DL~FAKE-1", {}),
+        ("FAKE-1^^^^AN", {}),
+        ("OTHER^^^^MR~FAKE-1^^^^PI", {"identifier_type": "pi"}),
+        ("OTHER^^^EAST^MR~FAKE-1^^^WEST^MR", {"identifier_authority": "West"}),
+        ("OTHER^^^EAST^MR~FAKE-1^^^&1.2.3&ISO^MR", {"identifier_authority": "1.2.3"}),
+        ("FAKE-1", {"identifier_type": "MR"}),
+    ],
+)
+def test_the_wanted_identifier_is_found_wherever_it_stands(field, site):
+    assert only(pressure(0, patient=field), **site).patient_id == "FAKE-1"
+
+
+@pytest.mark.parametrize(
+    ("field", "site"),
+    [
+        ("", {}),
+        ("^^^^MR", {}),
+        ("OTHER^^^^SS", {}),
+        ("OTHER^^^^AN~ANOTHER^^^^VN", {}),
+        ("OTHER^^^^PI", {"identifier_type": "MR"}),
+        ("OTHER^^^EAST^MR", {"identifier_authority": "WEST"}),
+    ],
+)
+def test_no_other_identifier_stands_in(field, site):
+    assert causes(read(pressure(0, patient=field), **site)) == ["no_patient"]
