@@ -7,6 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from streams.cohort import Cohort
 from streams.engine.model import Model
 from streams.errors import InputError
@@ -113,8 +115,12 @@ def _people_trained_on(plan: Plan, judges: Mapping[str, Judge]) -> dict[str, int
     for model in plan.models:
         if (predictor := model.card.predictor) not in judges:
             continue
-        people = judges[predictor].stays["person_id"].unique()
-        seen[predictor] = count = len(among(people, model.trained_on))
+        # Training knew a person by their patient id if its cohort had no `person_id`.
+        ids = judges[predictor].stays.select("person_id", "patient_id")
+        known = among({*ids["person_id"], *ids["patient_id"]}, model.trained_on)
+        people = ids["person_id"].unique()
+        trained_on = ids.filter(pl.any_horizontal(pl.all().is_in(known)))
+        seen[predictor] = count = trained_on["person_id"].n_unique()
         if count and not plan.allow_training_people:
             raise InputError(
                 f"{count:,} of these {len(people):,} people were in the training data of "

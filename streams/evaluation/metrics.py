@@ -21,8 +21,8 @@ from streams.learning.judge import Judge
 from streams.learning.threshold import AlertRates
 
 METRICS_FORMAT = 1
-# Thresholds for the table, as the shares of all scores that reach them.
-_SHARES_ABOVE = np.geomspace(0.003, 0.5, 11)
+# Thresholds for the table, as the shares of judged scores that reach them.
+_SHARES_ABOVE = np.geomspace(0.003, 0.4, 11)
 
 _AGE = pl.col("age")
 _GROUPINGS = {
@@ -169,12 +169,12 @@ def _groups(judge: Judge) -> dict[str, dict[str, np.ndarray]]:
 def _threshold_table(trial: Trial) -> list[dict[str, Any]]:
     """What the life cycle would raise at each of some round thresholds, highest first."""
     judge, scores = trial.judge, trial.run.scores
-    if scores.is_empty():
-        return []
-    quantiles = np.quantile(scores["risk"].to_numpy(), 1 - _SHARES_ABOVE)
+    risks = judge.label(scores)["risk"].to_numpy()
+    quantiles = np.quantile(risks, 1 - _SHARES_ABOVE) if len(risks) else ()
     thresholds = {float(f"{quantile:.2g}") for quantile in quantiles if quantile > 0}
     if len(trial.run.models) == 1:
-        thresholds.add(trial.run.models[0].card.threshold)
+        own = trial.run.models[0].card.threshold
+        thresholds = (thresholds - {float(f"{own:.2g}")}) | {own}
     rates, ones = AlertRates(scores, trial.policy), np.ones(len(judge.stays))
     rows = []
     for threshold in sorted(thresholds, reverse=True):

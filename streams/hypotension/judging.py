@@ -60,7 +60,8 @@ class HypotensionJudge(Judge):
     lead_minutes = (SHORTEST_LEAD, LONGEST_LEAD)
     no_events = (
         f"its pressures show no episode ({LOW_MINUTES} of {WINDOW_MINUTES} minutes at "
-        f"{LOW_MAP:g} mmHg or less) that could have been foreseen. Cuff readings are too sparse to show one."
+        f"{LOW_MAP:g} mmHg or less) that could have been foreseen. "
+        "Cuff readings are too sparse to show one."
     )
     outcome, stand_in = "hypotension", False
 

@@ -8,7 +8,6 @@ from streams.evaluation.published import warned_events
 from streams.evaluation.report.plot import Axis, Plot
 
 _STEPS = 400
-_LEAD_BARS = 12
 
 
 def charts(result: Result) -> list[Plot]:
@@ -78,8 +77,9 @@ def _calibration(result: Result) -> Plot:
 
 def _lead_times(result: Result) -> Plot:
     judge = result.trial.judge
-    unit, minutes = time_unit(judge.lead_minutes[1])
-    edges = np.linspace(*judge.lead_minutes, _LEAD_BARS + 1) / minutes
+    shortest, longest = judge.lead_minutes
+    unit, minutes = time_unit(longest)
+    edges = np.arange(shortest, longest + shortest, shortest) / minutes
     leads = warned_events(judge, result.model.alerts)["lead"].drop_nulls().to_numpy() / minutes
     counts, _ = np.histogram(leads, edges)
     plot = Plot(

@@ -54,8 +54,8 @@ class Words:
             or key.startswith("sensitivity")
             or (is_burden and self.wording.burden_is_share)
         ):
-            return f"{value * 100:{sign}.1f}{'' if signed else '%'}"
-        return f"{value:{sign},.{_PLACES.get(key, 2)}f}"
+            return f"{value * 100:{sign}z.1f}{'' if signed else '%'}"
+        return f"{value:{sign}z,.{_PLACES.get(key, 2)}f}"
 
     def interval(self, key: str, estimates: Estimates, *, signed: bool = False) -> str:
         bounds = estimates["intervals"].get(key)
