@@ -1,8 +1,10 @@
 """A seeded, simulated ward: for demos, tests and load, never for claims of accuracy."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import count
 from math import ceil
 
 import numpy as np
@@ -19,6 +21,8 @@ from streams.errors import InputError
 MOST_BEDS = 100_000
 MOST_HOURS = 24 * 3660
 MOST_EVENTS = 100_000_000
+# For each bed, in a day.
+CODE_BLUES, EPISODES = 0.25, 0.5
 _MEDIAN_STAY = 30 * HOUR
 _CUFF_SHARE = 0.2
 _CODE_BLUE_AFTER = observations.SPELL_HOURS[1] * HOUR
@@ -45,18 +49,44 @@ def simulate(
     seed: int = 0,
     interval: int = 60,
     end: datetime | None = None,
-    code_blues_per_bed_day: float = 0.25,
-    episodes_per_bed_day: float = 0.5,
+    code_blues_per_bed_day: float = CODE_BLUES,
+    episodes_per_bed_day: float = EPISODES,
 ) -> Cohort:
     """The `hours` of a ward up to `end`, or to now, with a line read every `interval` seconds.
 
     The same arguments, `end` among them, give the same cohort. Deteriorations are far more
     frequent than in life, so that a short demo has some; they are planted where a stay has room.
     """
-    now = datetime.now(UTC)
-    _check(beds, hours, seed, interval, end, now)
+    _check(beds, hours, seed, interval, end)
     seconds = ceil(hours * HOUR)
-    opened = int((end or now).timestamp()) - seconds
+    opened = int((end or datetime.now(UTC)).timestamp()) - seconds
+    return _ward(
+        beds, opened, seconds, seed, interval, code_blues_per_bed_day, episodes_per_bed_day
+    )
+
+
+def wards_from(start: datetime, beds: int, seed: int = 0, interval: int = 60) -> Iterator[Cohort]:
+    """One day after another without end, each with new patients, who leave as it closes.
+
+    These do run past now: whoever publishes them must wait for each event's time.
+    """
+    _check(beds, 24, seed, interval, None)
+    for day in count():
+        opened = int(start.timestamp() + day * DAY)
+        ward = _ward(beds, opened, int(DAY), seed + day, interval, CODE_BLUES, EPISODES)
+        closed = pl.col("discharged").fill_null(_time(pl.lit(opened + DAY)))
+        yield replace(ward, stays=ward.stays.with_columns(closed))
+
+
+def _ward(
+    beds: int,
+    opened: int,
+    seconds: int,
+    seed: int,
+    interval: int,
+    code_blues_per_bed_day: float,
+    episodes_per_bed_day: float,
+) -> Cohort:
     rng = np.random.default_rng(seed)
     stays = _occupy(rng, beds, seconds)
     bed_days = beds * seconds / DAY
@@ -90,14 +120,12 @@ def simulate(
     )
 
 
-def _check(
-    beds: int, hours: float, seed: int, interval: int, end: datetime | None, now: datetime
-) -> None:
+def _check(beds: int, hours: float, seed: int, interval: int, end: datetime | None) -> None:
     if not (1 <= beds <= MOST_BEDS and 0 < hours <= MOST_HOURS):
         raise InputError(f"A ward has 1 to {MOST_BEDS:,} beds, and lasts above 0 and to 10 years.")
     if not 1 <= interval <= 60 or seed < 0:
         raise InputError("The interval is from 1 to 60 seconds, and the seed is 0 or more.")
-    if end is not None and (end.tzinfo is None or not 1900 <= end.year or end > now):
+    if end is not None and (end.tzinfo is None or end.year < 1900 or end > datetime.now(UTC)):
         raise InputError("A ward's end needs a zone, as in 2025-03-01T08:00Z, and must be past.")
     if beds * hours * HOUR / interval > MOST_EVENTS:
         raise InputError(
@@ -121,20 +149,20 @@ def _occupy(rng: Generator, beds: int, seconds: int) -> list[_Stay]:
     return sorted(stays, key=lambda stay: stay.admitted)
 
 
-def _plant_code_blues(rng: Generator, stays: list[_Stay], count: int) -> None:
+def _plant_code_blues(rng: Generator, stays: list[_Stay], wanted: int) -> None:
     roomy = [stay for stay in stays if stay.length > _CODE_BLUE_AFTER + HOUR]
     causes = list(PLANTED)
-    for number, place in enumerate(rng.permutation(len(roomy))[:count]):
+    for number, place in enumerate(rng.permutation(len(roomy))[:wanted]):
         stay = roomy[place]
         stay.code_blue = rng.uniform(_CODE_BLUE_AFTER, stay.length - 10 * MINUTE)
         stay.cause = causes[number % len(causes)]
 
 
-def _plant_episodes(rng: Generator, stays: list[_Stay], count: int) -> None:
+def _plant_episodes(rng: Generator, stays: list[_Stay], wanted: int) -> None:
     """Episodes go in slots that do not overlap, and only where a line can show them."""
     slot = EPISODE_BEFORE + EPISODE_AFTER + HOUR
     slots = [(s, n * slot) for s in stays if not s.cuff for n in range(int(s.length // slot))]
-    for place in rng.permutation(len(slots))[:count]:
+    for place in rng.permutation(len(slots))[:wanted]:
         stay, start = slots[place]
         stay.onsets.append(start + EPISODE_BEFORE + rng.uniform(0, HOUR))
 
