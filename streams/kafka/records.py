@@ -22,7 +22,7 @@ FORWARDED_HEADER = "forwarded"
 MAX_EVENT_BYTES = 64 * 1024
 # Base64 adds a third, and brokers take a megabyte unless told otherwise.
 MAX_KEPT_BYTES = 640 * 1024
-_MAX_KEPT_EXTRAS = 16 * 1024
+_MAX_KEPT_EXTRAS = 8 * 1024
 _MAX_DETAIL = 500
 
 # Why a record of a patient-keyed topic is refused. The intake has causes of its own.

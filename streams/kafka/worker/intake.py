@@ -2,9 +2,9 @@
 
 import heapq
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from itertools import zip_longest
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import repeat
 from math import inf
 
 from streams.events import Event
@@ -17,7 +17,7 @@ from streams.kafka.worker import stored
 from streams.kafka.worker.changelog import Changelog
 from streams.kafka.worker.lanes import Fetch, Lane, Lanes
 from streams.kafka.worker.owner import Context, Owner
-from streams.kafka.worker.placement import partition_of
+from streams.kafka.worker.placement import waves
 from streams.kafka.worker.stored import REGISTER, Register
 
 # A crash sends the events since the last save again. Keeping those to this many seconds of event
@@ -44,6 +44,8 @@ class IntakeOwner(Owner):
         self._saving = False
         self._unsaved_since = inf  # in event time
         self._leased_at = -inf
+        self._previous: dict[Lane, float] = {}  # the time of each lane's last message
+        self._fates: Counter[str] = Counter()
 
     def open(self, values: dict[str, bytes]) -> None:
         saved = Register({}, [])
@@ -62,16 +64,17 @@ class IntakeOwner(Owner):
     def take(self, fetch: Fetch) -> None:
         self.lanes.take(fetch)
         self.has_work = False
-        while released := self.lanes.merge.release(span=LONGEST_UNSAVED_SPAN / 2):
-            for wave in waves(self._apply(released), self.context.partitions):
+        step = LONGEST_UNSAVED_SPAN / 2
+        while not self.has_work and (released := self.lanes.merge.release(span=step)):
+            for wave in waves(self._events(released), self.context.partitions):
                 if not self._holds_lease():
                     return
                 self._publish(wave)
-            times = [time for batch in released.values() for time in batch.times]
-            self._unsaved_since = min(self._unsaved_since, max(times))
-            if max(times) - self._unsaved_since > LONGEST_UNSAVED_SPAN / 2:
+            newest = max(max(batch.times) for batch in released.values())
+            self._unsaved_since = min(self._unsaved_since, newest)
+            if newest - self._unsaved_since > step:
                 self._saving = self.has_work = True
-                return
+        self._count_fates()
 
     def must_write(self) -> bool:
         return self._saving and not self.changelog.deposed
@@ -97,41 +100,47 @@ class IntakeOwner(Owner):
 
     def _read(self, lane: Lane, records: list[Record]) -> Batch[Message]:
         batch: Batch[Message] = Batch()
+        now = time.time()
         for record in records:
-            received = record.timestamp / 1000 if record.timestamp >= 0 else None
+            received = record.timestamp / 1000 if record.timestamp >= 0 else now
             try:
-                message = self._intake.parse(record.value, received)
+                message = self._intake.parse(record.value, received, self._previous.get(lane))
             except Exception as error:
                 self.refuse_for_error(lane, record, error)
                 continue
-            batch.items.append(message)
-            batch.times.append(message.time)
-            batch.origins.append(record)
+            if message.readings or message.movements:
+                self._previous[lane] = message.time
+                batch.items.append(message)
+                batch.times.append(message.time)
+                batch.origins.append(record)
+            else:  # it may have no time of its own, and must not hold up its lane
+                self._apply(message, lane, record)
         return batch
 
-    def _apply(self, released: dict[Lane, Batch[Message]]) -> list[Stamped]:
-        lanes = [
-            [(message, lane, record) for message, record in zip(b.items, b.origins, strict=True)]
-            for lane, b in released.items()
+    def _events(self, released: dict[Lane, Batch[Message]]) -> list[Stamped]:
+        lanes = [zip(batch.items, repeat(lane), batch.origins) for lane, batch in released.items()]
+        return [
+            (event, max(record.timestamp, 0))
+            for message, lane, record in heapq.merge(*lanes, key=lambda entry: entry[0].order)
+            for event in self._apply(message, lane, record)
         ]
-        events: list[Stamped] = []
-        fates = dict.fromkeys(("events", "irrelevant", "refused"), 0)
-        for message, lane, record in heapq.merge(*lanes, key=lambda entry: entry[0].order):
-            try:
-                result = self._intake.apply(message)
-            except Exception as error:
-                self.refuse_for_error(lane, record, error)
-                fates["refused"] += 1
-                continue
-            events += [(event, max(record.timestamp, 0)) for event in result.events]
-            if result.refusals:
-                self.refuse(lane, record, result.refusals[0].cause, result.refusals[0].detail)
-            fates[
-                "refused" if result.refusals else "events" if result.events else "irrelevant"
-            ] += 1
-        for fate, count in fates.items():
+
+    def _apply(self, message: Message, lane: Lane, record: Record) -> list[Event]:
+        try:
+            result = self._intake.apply(message)
+        except Exception as error:
+            self.refuse_for_error(lane, record, error)
+            return []
+        if result.refusals:
+            self.refuse(lane, record, result.refusals[0].cause, result.refusals[0].detail)
+        fate = "refused" if result.refusals else "events" if result.events else "irrelevant"
+        self._fates[fate] += 1
+        return result.events
+
+    def _count_fates(self) -> None:
+        while self._fates:
+            fate, count = self._fates.popitem()
             self.context.monitor.metrics.intake.labels(fate).inc(count)
-        return events
 
     def _holds_lease(self) -> bool:
         """A worker that wakes from a pause must not send old events again."""
@@ -148,22 +157,3 @@ class IntakeOwner(Owner):
             publisher.send(topics[event.kind], event.patient_id, encode(event), timestamp=timestamp)
         publisher.flush()
         self.context.monitor.heartbeat()
-
-
-def waves(events: list[Stamped], partitions: int) -> Iterator[list[Stamped]]:
-    """Group events so that each group can be sent at once, after the one before is delivered.
-
-    Kafka keeps no order between topics. So within a wave each patient has events for only one,
-    and whenever the worker dies, what has arrived for a patient has no holes.
-    """
-    cuts: defaultdict[int, list[list[Stamped]]] = defaultdict(lambda: [[]])
-    kinds: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    for stamped in events:
-        event = stamped[0]
-        partition = partition_of(event.patient_id, partitions)
-        if kinds[partition].setdefault(event.patient_id, event.kind) != event.kind:
-            kinds[partition] = {event.patient_id: event.kind}
-            cuts[partition].append([])
-        cuts[partition][-1].append(stamped)
-    for parts in zip_longest(*cuts.values(), fillvalue=()):
-        yield [stamped for part in parts for stamped in part]

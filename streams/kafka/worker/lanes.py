@@ -99,7 +99,7 @@ class Lanes(Generic[Item]):
         batch = self._read(lane, found.records)
         if batch.items:
             newest = batch.times[-1]
-            leap = min(newest - self._newest, found.at - batch.times[0])
+            leap = min(newest - min(self._newest, batch.times[0]), found.at - batch.times[0])
             wait = min(max(leap, 0) * WAIT_A_SECOND_LEAPT, LONGEST_WAIT)
             self._newest = max(self._newest, newest)
             self._wait_until = max(self._wait_until, self._known[lane][1] + wait)

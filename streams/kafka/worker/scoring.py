@@ -2,6 +2,7 @@
 
 import time
 from copy import copy
+from dataclasses import replace
 from math import inf
 from operator import attrgetter, length_hint
 
@@ -11,15 +12,22 @@ from streams.errors import InputError
 from streams.events import Event
 from streams.kafka.merge import Batch
 from streams.kafka.publisher import encode
-from streams.kafka.records import EPOCH_HEADER, FORWARDED_HEADER, STALE_HEADER, Record, read_events
+from streams.kafka.records import (
+    EPOCH_HEADER,
+    FORWARDED_HEADER,
+    INTERNAL_ERROR,
+    STALE_HEADER,
+    Record,
+    read_events,
+)
 from streams.kafka.worker import stored
-from streams.kafka.worker.ages import Run, runs_by_age
 from streams.kafka.worker.changelog import Changelog
 from streams.kafka.worker.lanes import Fetch, Lane, Lanes
 from streams.kafka.worker.ledger import Ledger
 from streams.kafka.worker.models import Models
 from streams.kafka.worker.owner import Context, Owner
-from streams.kafka.worker.placement import partition_of
+from streams.kafka.worker.placement import partition_of, waves
+from streams.kafka.worker.released import Released, Run
 from streams.kafka.worker.stored import PATIENT, POSITION, Clock, Outgoing, Position
 
 TICK_SECONDS = 1.0
@@ -28,7 +36,6 @@ LONGEST_IDLE_STEP = 5.0
 # A clock that has only idled is stored again after this long.
 IDLE_WORTH_SAVING = 60.0
 
-_patient_of = attrgetter("patient_id")
 _value_of = attrgetter("value")
 _timestamp_of = attrgetter("timestamp")
 
@@ -77,8 +84,12 @@ class ScoringPartition(Owner):
 
     def take(self, fetch: Fetch) -> None:
         self.lanes.take(fetch)
-        if released := self.lanes.merge.release():
-            self._apply(released)
+        if batches := self.lanes.merge.release():
+            for lane, batch in batches.items():
+                batches[lane] = self._ledger.not_yet_applied(self.inputs.index(lane), batch)
+            if released := self._forward_strays(Released(batches)):
+                self._apply(released)
+            self.context.monitor.heartbeat()
             self._ledger.reach(self._offsets())
         if self.lanes.caught_up_at >= self._ticked_at + TICK_SECONDS:
             self._tick()
@@ -145,63 +156,54 @@ class ScoringPartition(Owner):
             self.refuse(lane, *refusal)
         return batch
 
-    def _apply(self, released: dict[Lane, Batch[Event]]) -> None:
+    def _apply(self, released: Released) -> None:
         clock, now = self._clock, time.time()
-        batches = [
-            self._ledger.not_yet_applied(self.inputs.index(lane), batch)
-            for lane, batch in released.items()
-        ]
-        for run in runs_by_age(batches, (clock.warm_before, now - self._stale_after), now):
-            events = self._forward_strays(run.events, released)
-            self._hand_on(events, self._run_engine(events, released), run)
-        newest = max(max(batch.times) for batch in released.values())
-        if newest > clock.newest:
+        for run in released.runs_by_age((clock.warm_before, now - self._stale_after), now):
+            self._hand_on(run, self._run_engine(run.events, released))
+        if (newest := released.newest()) > clock.newest:
             clock.newest, clock.idle = newest, 0.0
 
-    def _forward_strays(
-        self, events: list[Event], released: dict[Lane, Batch[Event]]
-    ) -> list[Event]:
+    def _forward_strays(self, released: Released) -> Released:
         """Send on the events that belong to another partition, and return the rest."""
-        here, partitions = self.changelog.partition, self.context.partitions
-        unknown = set(map(_patient_of, events)).difference(self.engine.patients)
-        strays = {id_ for id_ in unknown if partition_of(id_, partitions) != here}
+        context, patients = self.context, released.patients()
+        strays = {
+            patient_id
+            for patient_id in patients.difference(self.engine.patients)
+            if partition_of(patient_id, context.partitions) != self.changelog.partition
+        }
         if not strays:
-            return events
-        origins = _origins(released)
-        for event in events:
-            if event.patient_id in strays:
-                (topic, _), record = origins[id(event)]
-                self.context.publisher.send(
-                    topic,
-                    event.patient_id,
-                    record.value,
-                    timestamp=max(record.timestamp, 0),
-                    headers={FORWARDED_HEADER: b"true"},
-                )
-                self.context.monitor.metrics.forwarded.inc()
-        return [event for event in events if event.patient_id not in strays]
+            return released
+        events = [(event, released.origin(event)) for event in released.of(strays).events()]
+        for wave in waves(events, context.partitions):
+            for event, ((topic, _), record) in wave:
+                more = {
+                    "timestamp": max(record.timestamp, 0),
+                    "headers": {FORWARDED_HEADER: b"true"},
+                }
+                context.publisher.send(topic, event.patient_id, record.value, **more)
+            context.publisher.flush()
+            context.monitor.heartbeat()
+        context.monitor.metrics.forwarded.inc(len(events))
+        return released.of(patients - strays)
 
-    def _run_engine(self, events: list[Event], released: dict[Lane, Batch[Event]]) -> Outputs:
+    def _run_engine(self, events: list[Event], released: Released) -> Outputs:
         """Apply the events. One that the engine refuses, or fails on, becomes a dead letter."""
         out, remaining = Outputs(), iter(events)
-        failures: dict[int, Exception] = {}
+        late = f"over {self.context.policy.late_hours:g} hours behind this patient's newest event"
         while left := length_hint(remaining):
-            part = Outputs(out.scores, out.alerts, out.forwarded, [], out.ignored, out.changed)
+            first, rest = len(events) - left, replace(out, refused=[])
             try:
-                self.engine.apply(remaining, part)
+                self.engine.apply(remaining, rest)
             except Exception as error:
-                failures[len(events) - length_hint(remaining) - 1] = error
-            out.refused += [(len(events) - left + index, why) for index, why in part.refused]
-        origins = _origins(released) if out.refused or failures else {}
-        detail = f"over {self.context.policy.late_hours:g} hours behind this patient's newest event"
-        for index, cause in out.refused:
-            self.refuse(*origins[id(events[index])], cause, detail)
-        for index, failure in failures.items():
-            self.refuse_for_error(*origins[id(events[index])], failure)
-            out.refused.append((index, "error"))
+                place = len(events) - length_hint(remaining) - 1
+                self.refuse_for_error(*released.origin(events[place]), error)
+                out.refused.append((place, INTERNAL_ERROR))
+            for index, cause in rest.refused:
+                self.refuse(*released.origin(events[first + index]), cause, late)
+                out.refused.append((first + index, cause))
         return out
 
-    def _hand_on(self, events: list[Event], out: Outputs, run: Run) -> None:
+    def _hand_on(self, run: Run, out: Outputs) -> None:
         clock, publisher, topics = self._clock, self.context.publisher, self.context.topics
         if run.since < clock.warm_before:
             clock.seen_old, out.scores, out.alerts = True, [], []
@@ -216,8 +218,9 @@ class ScoringPartition(Owner):
             publisher.send_keyed(topics.scores, out.scores)
         for event in out.forwarded:
             publisher.send_keyed(topics.inputs[event.kind], [event])
+            self.context.monitor.metrics.forwarded.inc()
         self._awaited += [run.since] * len(out.alerts)
-        self._note(events, out, run.since)
+        self._note(run.events, out, run.since)
 
     def _note(self, events: list[Event], out: Outputs, since: float) -> None:
         shadows = self._models.shadow_ids
@@ -245,12 +248,3 @@ class ScoringPartition(Owner):
         else:
             self._note([], self.engine.tick(reached), now)
         clock.warm_before, clock.seen_old = -inf, False
-
-
-def _origins(released: dict[Lane, Batch[Event]]) -> dict[int, tuple[Lane, Record]]:
-    """Each event's lane and record, by the event's identity."""
-    return {
-        id(event): (lane, record)
-        for lane, batch in released.items()
-        for event, record in zip(batch.items, batch.origins, strict=True)
-    }

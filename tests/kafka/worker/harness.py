@@ -2,14 +2,14 @@
 
 import json
 import signal
-import subprocess
-import sys
 import time
-from pathlib import Path
-from urllib.request import urlopen
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
+from subprocess import Popen
 
 import msgspec
-from confluent_kafka import TopicPartition
+from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.engine.engine import Engine
@@ -18,11 +18,12 @@ from streams.kafka.reader import AlertReader
 from streams.kafka.records import DeadLetter
 from streams.kafka.worker.settings import WorkerSettings
 from streams.settings import variable_name
+from tests.brokers.fixtures import CLI
 from tests.engine.fakes import CountModel, LevelModel
+from tests.kafka.worker.launcher import Forked, use_simple_models
 
-ROOT = Path(__file__).parents[3]
 SIMPLE_MODELS = (LevelModel(), CountModel())
-PATIENCE = 120
+PATIENCE = 90
 
 
 def until(check, what, timeout=PATIENCE):
@@ -35,19 +36,24 @@ def until(check, what, timeout=PATIENCE):
 
 
 class Worker:
-    """One worker process. Keyword arguments are settings."""
+    """One worker process. Keyword arguments are settings.
 
-    def __init__(self, broker, folder, launcher="tests.kafka.worker.launcher", env=(), **settings):
+    It calls `prepare` before the command. With None there, it is the command as users start it.
+    """
+
+    def __init__(self, broker, folder, prepare=use_simple_models, **settings):
         folder.mkdir(parents=True)
         self.folder = folder
         self._out, self._log = folder.with_suffix(".out"), folder.with_suffix(".log")
         # Most tests' events are from the past, and their silences must not depend on the clock.
         settings = {"metrics_port": 0, "session_seconds": 6, "wall_clock": False} | settings
         variables = {variable_name(name): str(value) for name, value in settings.items()}
-        env = broker.env | variables | {"PYTHONPATH": str(ROOT)} | dict(env)
+        env = broker.env | variables
         with self._out.open("w") as out, self._log.open("w") as log:
-            command = [sys.executable, "-m", launcher, "worker"]
-            self.process = subprocess.Popen(command, env=env, cwd=folder, stdout=out, stderr=log)
+            if prepare is None:
+                self.process = Popen([*CLI, "worker"], env=env, cwd=folder, stdout=out, stderr=log)
+            else:
+                self.process = Forked(prepare, env, folder, self._out, self._log)
 
     @property
     def log(self):
@@ -68,8 +74,9 @@ class Worker:
 
     def get(self, path):
         port = self.logged("Serving metrics")[0]["port"]
-        with urlopen(f"http://127.0.0.1:{port}{path}", timeout=30) as response:
-            return response.read().decode()
+        with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().read().decode()
 
     def metric(self, name, **labels):
         """The sum of the samples whose name ends so, and which have these labels."""
@@ -86,7 +93,7 @@ class Worker:
         assert self.process.wait(PATIENCE) == 0, self.log
 
     def kill(self):
-        self.process.kill()
+        self.signal(signal.SIGKILL)
         self.process.wait()
 
     def fails(self, status=2):
@@ -110,28 +117,50 @@ def send(broker, records, **options):
     assert producer.flush(PATIENCE) == 0
 
 
+def configure(broker, topic, values):
+    entries = [
+        ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+        for name, value in values.items()
+    ]
+    admin = clients.admin(broker.settings)
+    resource = ConfigResource("topic", topic, incremental_configs=entries)
+    admin.incremental_alter_configs([resource])[resource].result()
+
+
 def minutes_ago(minutes):
     """A record's timestamp."""
     return round((time.time() - minutes * 60) * 1000)
 
 
-def lag(broker, topics):
-    """How many records of these topics the workers have yet to commit."""
-    group = WorkerSettings().group_id(broker.settings)
-    consumer = clients.consumer(broker.settings, {"group.id": group})
-    try:
-        known = consumer.list_topics(timeout=PATIENCE).topics
-        lanes = [TopicPartition(t, number) for t in topics for number in known[t].partitions]
-        committed = consumer.committed(lanes, timeout=PATIENCE)
-        ends = [consumer.get_watermark_offsets(lane, timeout=PATIENCE)[1] for lane in lanes]
-        return sum(end - max(lane.offset, 0) for lane, end in zip(committed, ends, strict=True))
-    finally:
-        consumer.close()
+def committed(broker, topics):
+    """The workers' committed offset for each partition of these topics."""
+    with _watching(broker, topics) as (consumer, lanes):
+
+        def ask():
+            with suppress(KafkaException):  # a broker that has just started is no coordinator yet
+                return consumer.committed(lanes, timeout=PATIENCE)
+
+        found = until(ask, "the group's coordinator")
+        return {(lane.topic, lane.partition): max(lane.offset, 0) for lane in found}
 
 
 def caught_up(broker, raw=()):
+    """Wait until all that is on the raw topics, and then on the input topics, is committed."""
     for topics in filter(None, (raw, broker.topics.inputs.values())):
-        until(lambda topics=topics: not lag(broker, topics), "the workers to catch up")
+        with _watching(broker, topics) as (consumer, lanes):
+            ends = sum(consumer.get_watermark_offsets(lane, timeout=PATIENCE)[1] for lane in lanes)
+        until(lambda t=topics, ends=ends: sum(committed(broker, t).values()) >= ends, "no lag")
+
+
+@contextmanager
+def _watching(broker, topics):
+    group = WorkerSettings().group_id(broker.settings)
+    with closing(clients.consumer(broker.settings, {"group.id": group})) as consumer:
+        known = consumer.list_topics(timeout=PATIENCE).topics
+        yield (
+            consumer,
+            [TopicPartition(t, number) for t in topics for number in known[t].partitions],
+        )
 
 
 def accepted(broker, topic=None):

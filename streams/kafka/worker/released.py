@@ -1,0 +1,81 @@
+"""The events that one partition may apply now, each still tied to its record."""
+
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from streams.events import Event
+from streams.kafka.merge import Batch, in_order
+from streams.kafka.records import Record
+from streams.kafka.worker.lanes import Lane
+
+_patient_of = attrgetter("patient_id")
+_timestamp_of = attrgetter("timestamp")
+
+
+class Run(NamedTuple):
+    """Consecutive events that are alike in age. `since` is when the oldest was published."""
+
+    events: list[Event]
+    since: float
+
+
+class Released:
+    def __init__(self, batches: dict[Lane, Batch[Event]]) -> None:
+        self._batches = {lane: batch for lane, batch in batches.items() if batch.items}
+
+    def __bool__(self) -> bool:
+        return bool(self._batches)
+
+    def newest(self) -> float:
+        return max(max(batch.times) for batch in self._batches.values())
+
+    def patients(self) -> set[str]:
+        return set().union(*(map(_patient_of, batch.items) for batch in self._batches.values()))
+
+    def of(self, patients: Container[str]) -> "Released":
+        return Released(
+            {
+                lane: batch.only([n for n, e in enumerate(batch.items) if e.patient_id in patients])
+                for lane, batch in self._batches.items()
+            }
+        )
+
+    def events(self) -> list[Event]:
+        return in_order(self._batches.values())
+
+    def origin(self, event: Event) -> tuple[Lane, Record]:
+        return self._origins[id(event)]
+
+    def runs_by_age(self, limits: Iterable[float], now: float) -> Iterator[Run]:
+        """The events in order, cut wherever their records' timestamps cross one of `limits`."""
+        limits = tuple(limits)
+
+        def age(published: float) -> int:
+            return sum(published < limit for limit in limits)
+
+        def published(event: Event) -> float:
+            """A record with no timestamp must not pass for an old one, which pages nobody."""
+            stamp = self.origin(event)[1].timestamp
+            return stamp / 1000 if stamp >= 0 else now
+
+        stamps: list[int] = []
+        for batch in self._batches.values():
+            stamps += map(_timestamp_of, batch.origins)
+        oldest, newest = min(stamps) / 1000, max(stamps) / 1000
+        if oldest >= 0 and age(oldest) == age(newest):
+            yield Run(self.events(), oldest)
+            return
+        for _, alike in groupby(self.events(), key=lambda event: age(published(event))):
+            run = list(alike)
+            yield Run(run, min(map(published, run)))
+
+    @cached_property
+    def _origins(self) -> dict[int, tuple[Lane, Record]]:
+        return {
+            id(event): (lane, record)
+            for lane, batch in self._batches.items()
+            for event, record in zip(batch.items, batch.origins, strict=True)
+        }
