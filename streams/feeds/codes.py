@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from streams.events import Source
 from streams.feeds import nomenclature as terms
 from streams.feeds.lab_tests import LAB_TESTS
 from streams.feeds.site import Site
@@ -51,7 +52,7 @@ class Concept(Struct, frozen=True):
     name: str
     key: str
     text: str = ""
-    source: str | None = None
+    source: Source | None = None
     family: str = ""
 
 
@@ -92,7 +93,7 @@ def pressure_name(kind: str, source: str | None) -> str:
 def _built_in() -> Iterable[Concept]:
     for family, (source, *parts) in terms.PRESSURES.items():
         for kind, keys in zip(PRESSURE_PARTS, parts, strict=True):
-            for key in str(keys).split():
+            for key in keys.split():
                 yield Concept(kind, pressure_name(kind, source), key, source=source, family=family)
     for name, keys in terms.VITALS.items():
         yield from (Concept("vital", name, key) for key in keys.split())
@@ -108,8 +109,8 @@ def _built_in() -> Iterable[Concept]:
 
 def _own(site: Site) -> Iterable[Concept]:
     for key, meaning in site.pressure_codes.items():
-        source, _, part = meaning.partition("_")
-        kind = next(kind for kind in PRESSURE_PARTS if kind == part)
+        source: Source = "cuff" if meaning.startswith("cuff") else "arterial"
+        kind = next(kind for kind in PRESSURE_PARTS if meaning.endswith(kind))
         yield Concept(kind, pressure_name(kind, source), key, source=source, family=source)
     yield from (Concept("vital", name, key) for key, name in site.vital_codes.items())
     yield from (Concept("alarm", name, key) for key, name in site.alarm_codes.items())

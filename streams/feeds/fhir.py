@@ -12,7 +12,8 @@ from streams.feeds.fhir_bundles import Document, Node, shaped, type_and_id
 from streams.feeds.identifiers import Identifier, choose_identifier
 from streams.feeds.message import NOWHERE, Message, Place
 from streams.feeds.nomenclature import OTHER_PRESSURES, SYSTEMIC_PANELS
-from streams.feeds.observations import Interpreter, Observation, Panel
+from streams.feeds.observations import UNSCORED, UNUSED, Interpreter
+from streams.feeds.panels import Observation, Panel
 from streams.feeds.refusals import Refusal, RefusedError
 from streams.feeds.site import Site
 from streams.feeds.times import Clock
@@ -86,7 +87,7 @@ class FhirReader:
         keys = [key_of(coding) for coding in _codings(whole.code)]
         sites = [key_of(coding) for coding in _codings(own.body_site)]
         standard = [key for key in keys if key.startswith(_STANDARD)] if whole is own else []
-        panel.source = max((SYSTEMIC_PANELS.get(key, "") for key in keys), default="")
+        panel.source = next(filter(None, map(SYSTEMIC_PANELS.get, keys)), None)
         panel.elsewhere = (
             not OTHER_PRESSURES.isdisjoint(keys + sites)
             or names_another_vessel(whole.code.words)
@@ -94,7 +95,9 @@ class FhirReader:
         )
         if own.component or own.has_member:  # a panel's own code needs no value
             rows = [row for row in rows if row.value or row.concept.kind != "unknown"]
-        self._interpreter.read(panel, rows, message)
+        scored = [row for row in rows if row.concept.kind not in UNSCORED | UNUSED]
+        others = [row for row in rows if row.concept.kind in UNSCORED]
+        self._interpreter.read(panel, scored, others, message)
 
     def _row(
         self, part: fhir.Component, own: fhir.Resource, at: int, status: str, method: str

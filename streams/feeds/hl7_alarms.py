@@ -11,7 +11,8 @@ from streams.feeds.codes import PRESSURE_PARTS, Codebook, Concept
 from streams.feeds.hl7_fields import Vocabulary
 from streams.feeds.hl7_results import Group, observation
 from streams.feeds.message import Message, Phase, Reading, Unmapped
-from streams.feeds.observations import NOT_PATIENT_DATA, Observation, Panel, checked_name
+from streams.feeds.observations import NOT_PATIENT_DATA, checked_name
+from streams.feeds.panels import Observation, Panel
 from streams.feeds.refusals import MAX_NAME, Refusal, RefusedError
 from streams.feeds.units import Units
 
@@ -22,7 +23,6 @@ _PHASES: dict[str, Phase] = {
     **dict.fromkeys(("end", "stop", "reset"), "end"),
 }
 _MDC_EVENT = re.compile(r"\w+_EVT_")
-_EVENT_CODES = range(terms.MDC_EVENTS << 16, terms.MDC_UNITS << 16)
 
 
 class _Report(Struct):
@@ -53,17 +53,19 @@ class AlarmReader:
 
     def _reports(self, group: Group) -> list[_Report]:
         reports: list[_Report] = []
-        for position, concept, obx in group.rows:
+        for position, concept, segment in group.rows:
+            obx = hl7.fields(segment)
             attribute = terms.ALARM_ATTRIBUTES.get(concept.key)
-            if concept.key == terms.ALARM_CODE:
+            if attribute and attribute != "source":
+                if reports:
+                    reports[-1].attributes[attribute] = hl7.first(obx[5])
+            elif concept.key == terms.ALARM_CODE:
                 event = self._vocabulary.concept(obx[5])
                 reports.append(_Report(observation(position, concept, obx), event))
             elif _is_event(concept) or (not reports and concept.kind in ("unknown", "ignored")):
                 reports.append(_Report(observation(position, concept, obx), concept))
             elif not reports or (not attribute and _is_structure(concept, obx[5])):
                 continue
-            elif attribute and attribute != "source":
-                reports[-1].attributes[attribute] = hl7.first(obx[5])
             elif reports[-1].source is None or reports[-1].source.concept.kind == "device":
                 reports[-1].source = self._source(reports[-1], position, concept, obx)
         return reports
@@ -137,7 +139,7 @@ def _is_event(concept: Concept) -> bool:
     if concept.kind == "alarm" or _MDC_EVENT.match(concept.text):
         return True
     number = concept.key.removeprefix("MDC:")
-    return concept.kind == "device" and number.isdecimal() and int(number) in _EVENT_CODES
+    return concept.kind == "device" and number.isdecimal() and int(number) in terms.MDC_EVENTS
 
 
 def _is_structure(concept: Concept, value: str) -> bool:

@@ -9,7 +9,8 @@ from streams.feeds.hl7_fields import Vocabulary
 from streams.feeds.hl7_movements import TRIGGERS, read_movements
 from streams.feeds.hl7_results import Group, groups, observations_of, panel_of
 from streams.feeds.message import Message
-from streams.feeds.observations import Interpreter, Panel
+from streams.feeds.observations import Interpreter
+from streams.feeds.panels import Panel
 from streams.feeds.refusals import Refusal
 from streams.feeds.site import Site
 from streams.feeds.times import Clock
@@ -27,7 +28,7 @@ class Hl7Reader:
         """Read one message, which begins with its MSH."""
         segments = hl7.segments(text)
         msh = hl7.fields(segments[0])
-        clock.set_by_header(hl7.first(msh[7])[:64])
+        clock.set_by_header(hl7.first(msh[7]))
         kind, _, rest = msh[9].upper().partition("^")
         kind, trigger = kind.strip(), hl7.first(rest)
         if not kind:
@@ -53,7 +54,7 @@ class Hl7Reader:
 
     def _read_results(self, group: Group, panel: Panel, message: Message) -> None:
         """Some gateways send alarms among their readings; the site's table says which."""
-        self._interpreter.read(panel, observations_of(group), message)
+        self._interpreter.read(panel, *observations_of(group), message)
         for row in group.rows if self._own_alarms else ():
             if row[1].kind == "alarm" and row[1].key in self._own_alarms:
                 self._alarms.read(replace(group, obr=hl7.NO_SEGMENT, rows=[row]), panel, message)

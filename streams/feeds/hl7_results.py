@@ -1,14 +1,17 @@
 """The OBR groups of ORU and OUL messages, as panels of observations."""
 
+from collections.abc import Iterator
 from functools import lru_cache, partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.feeds import hl7, values
 from streams.feeds.codes import Concept, key_of, names_another_vessel
 from streams.feeds.hl7_fields import Fields, Vocabulary, codings
 from streams.feeds.nomenclature import ALARM_CODE, OTHER_PRESSURES, SYSTEMIC_PANELS
-from streams.feeds.observations import Observation, Panel
+from streams.feeds.observations import UNSCORED, UNUSED
+from streams.feeds.panels import Observation, Panel, Timed
 from streams.feeds.times import Clock
 
 _MONITORING = "SCT:182777000"
@@ -19,13 +22,13 @@ _LONGEST_VALUE = 128
 
 
 class Group(Struct):
-    """One OBR and what belongs to it. `rows` are each OBX's position, meaning and fields."""
+    """One OBR and what belongs to it. `rows` are each OBX's position, meaning and text."""
 
     pid: Fields
     pv1: Fields
     obr: Fields
     spm: Fields
-    rows: list[tuple[int, Concept, Fields]]
+    rows: list[tuple[int, Concept, str]]
 
     @property
     def is_alarm(self) -> bool:
@@ -41,9 +44,9 @@ def groups(segments: list[str], vocabulary: Vocabulary, specimen_first: bool) ->
         name = segment[:3]
         if name == "OBX":
             position += 1
-            obx = hl7.fields(segment)
-            if obx[2] not in _BULK_TYPES:
-                group.rows.append((position, concept(obx[3]), obx))
+            head = segment.split("|", 4)
+            if len(head) > 3 and head[2] not in _BULK_TYPES:
+                group.rows.append((position, concept(head[3]), segment))
         elif name == "OBR":
             spm = group.spm if specimen_first else none
             found.append(group := Group(group.pid, group.pv1, hl7.fields(segment), spm, []))
@@ -61,47 +64,57 @@ def groups(segments: list[str], vocabulary: Vocabulary, specimen_first: bool) ->
 def panel_of(group: Group, msh: Fields, vocabulary: Vocabulary, clock: Clock) -> Panel:
     obr = group.obr
     service, elsewhere = _service(obr[4][:256])
-    observed = [(hl7.first(obr[7]), "OBR-7")]
+    observed: tuple[Timed, ...] = ((hl7.first(obr[7]), "OBR-7"),)
     if group.spm[17]:
-        observed.append((hl7.first(group.spm[17]), "SPM-17"))
+        observed += ((hl7.first(group.spm[17]), "SPM-17"),)
     from_device = service == _MONITORING or service.startswith("MDC:") or _from_device(group)
     return Panel(
         partial(vocabulary.subject, group.pid, group.pv1),
         clock,
         "OBX",
         "OBX-14",
-        tuple(observed),
+        observed,
         ((hl7.first(msh[7]), "MSH-7"),),
         ((hl7.first(obr[22]), "OBR-22"),) if obr[22] else (),
         from_device,
         from_device,
         elsewhere,
-        SYSTEMIC_PANELS.get(service, ""),
+        SYSTEMIC_PANELS.get(service),
     )
 
 
-def observations_of(group: Group) -> list[Observation]:
-    # A sender that marks even the heart rate as unobtainable is not using the status at all.
-    statuses = (obx[11] for _, _, obx in group.rows)
-    unused = all(status == "X" for status in statuses) and any(
-        concept.kind == "vital" and obx[5] for _, concept, obx in group.rows
-    )
-    whole = hl7.first(group.obr[25]).lower() if group.obr[25] in ("C", "X") else ""
-    found = []
-    for position, concept, obx in group.rows:
+def observations_of(group: Group) -> tuple[list[Observation], Iterator[Observation]]:
+    """Those that may give events, and those that can only be signs of life."""
+    whole = group.obr[25].lower() if group.obr[25] in ("C", "X") else ""
+    scored = []
+    for position, concept, segment in group.rows:
         kind = concept.kind
-        if kind == "device" and not obx[5]:
+        if kind in UNSCORED or kind in UNUSED:
             continue
-        one = observation(position, concept, obx)
-        if unused and kind != "lab":
-            one.status = ""
+        one = observation(position, concept, obx := hl7.fields(segment))
         if kind in ("lab", "unknown"):
             one.bounds = values.reference_range(hl7.text(obx[7][:_LONGEST_VALUE]))
             one.status = one.status or whole
         elif kind == "mean" and concept.source is None:
             one.method = " ".join((obx[17], obx[18], obx[20]))
-        found.append(one)
-    return found
+        scored.append(one)
+    others = (
+        observation(position, concept, hl7.fields(segment))
+        for position, concept, segment in group.rows
+        if concept.kind in UNSCORED
+    )
+    if "|X" in group.rows[-1][2] and _ignores_status(group):
+        for one in scored:
+            one.status = one.status if one.concept.kind == "lab" else ""
+        return scored, (replace(one, status="") for one in others)
+    return scored, others
+
+
+def _ignores_status(group: Group) -> bool:
+    """A sender that marks everything unobtainable, beside a heart rate's value, cannot mean it."""
+    if any(hl7.fields(segment)[11] != "X" for _, _, segment in reversed(group.rows)):
+        return False
+    return any(c.kind == "vital" and hl7.fields(segment)[5] for _, c, segment in group.rows)
 
 
 def observation(position: int, concept: Concept, obx: Fields) -> Observation:

@@ -46,7 +46,7 @@ class Result(Struct):
 
 
 class Intake:
-    """The same messages in the same order give the same events, with or without a restart."""
+    """The same messages in the same order give the same events. A restart adds only repeats."""
 
     def __init__(
         self, site: Site, policy: Policy | None = None, stored: Mapping[str, bytes] | None = None
@@ -58,6 +58,7 @@ class Intake:
         self._ahead = policy.ahead_minutes * MINUTE
         self._keep = max(DAY, policy.late_hours * HOUR)
         self._aliases = {_bed(own).key: _bed(usual) for own, usual in site.bed_aliases.items()}
+        self._recent = repeats.RecentMessages()
         self._recent_times: list[float] = []
 
     def read(self, raw: bytes | None, received: float | None = None) -> Result:
@@ -65,6 +66,9 @@ class Intake:
 
     def apply(self, message: Message) -> Result:
         """Set a parsed message against the register. Its events are its own, so apply it once."""
+        self._keep_time(message)
+        if message.digest in self._recent:
+            return Result([], [], "repeat")
         result = Result([], message.refusals)
         latest = inf if message.received is None else message.received + self._ahead
         for movement in message.movements:
@@ -77,11 +81,16 @@ class Intake:
             else:
                 result.events += outcome
         self._take_all(message.readings, latest, message, result)
-        if message.signs_of_life and not any(isinstance(e, Pressure) for e in result.events):
-            self._take_all(message.signs_of_life, latest, message, result)
+        if message.signs_of_life:
+            # A new pressure shows life by itself, so beside one the sign is only noted.
+            shown = any(isinstance(event, Pressure) for event in result.events)
+            self._take_all(
+                message.signs_of_life, latest, message, Result([], []) if shown else result
+            )
+        if result.events and not result.refusals:
+            self._recent.add(message.digest)
         if not result.events and not result.refusals:
             result.irrelevant = message.skipped[0] if message.skipped else "not_used"
-        self._keep_time(message)
         return result
 
     def changes(self) -> dict[str, bytes | None]:

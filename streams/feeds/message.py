@@ -89,6 +89,7 @@ class Message(Struct):
     """Partitions and files are merged by `order`, which begins with `time`."""
 
     received: float | None = None
+    digest: int = 0  # of its bytes; it holds only within one process
     time: float = inf
     order: Order = (inf, 0, "", 0.0)
     readings: list[Reading] = []

@@ -3,10 +3,12 @@
 MDC is ISO/IEEE 11073-10101. Keys are `SYSTEM:code`, or a local code in capitals.
 """
 
-MDC_DEVICE, MDC_MEASURES, MDC_EVENTS, MDC_UNITS = range(1, 5)  # partitions of 65,536 codes
+from streams.events import Source
+
+MDC_EVENTS = range(3 << 16, 4 << 16)  # the third partition
 
 # Each family's source, and its systolic, diastolic and mean. Two lines are two families.
-PRESSURES: dict[str, tuple[str | None, str, str, str]] = {
+PRESSURES: dict[str, tuple[Source | None, str, str, str]] = {
     "abp": ("arterial", "MDC:150037 ABPS", "MDC:150038 ABPD", "MDC:150039 ABPM"),
     "art": ("arterial", "MDC:150033 ARTS", "MDC:150034 ARTD", "MDC:150035 ARTM"),
     "invasive": ("arterial", "LN:76215-3", "LN:76213-8", "LN:76214-6"),
@@ -24,12 +26,12 @@ PRESSURES: dict[str, tuple[str | None, str, str, str]] = {
     ),
 }
 # The panels in which a mean with no method is the systemic one, and the method that they give.
-SYSTEMIC_PANELS = {
+SYSTEMIC_PANELS: dict[str, Source | None] = {
     **dict.fromkeys(("MDC:150020", "MDC:150300"), "cuff"),
     **dict.fromkeys(("MDC:150032", "MDC:150036"), "arterial"),
-    **dict.fromkeys(("MDC:150016", "SCT:75367002", "SCT:364090009", "SCT:6797001"), ""),
-    **dict.fromkeys(("LN:85354-9", "LN:55284-4", "LN:35094-2", "LN:8478-0"), ""),
-    **dict.fromkeys(("LN:85353-1", "LN:8716-3", "LN:34565-2"), ""),  # vital signs
+    **dict.fromkeys(("MDC:150016", "SCT:75367002", "SCT:364090009", "SCT:6797001"), None),
+    **dict.fromkeys(("LN:85354-9", "LN:55284-4", "LN:35094-2", "LN:8478-0"), None),
+    **dict.fromkeys(("LN:85353-1", "LN:8716-3", "LN:34565-2"), None),  # vital signs
 }
 # Pulmonary, atrial, venous and ventricular pressures, which may carry the code of a plain mean.
 OTHER_PRESSURES = frozenset(

@@ -1,71 +1,29 @@
 """From a panel of observations, in HL7 or FHIR, to pressures, labs and signs of life."""
 
-from collections.abc import Callable
-from datetime import datetime
-from typing import cast
+from collections.abc import Iterable
+from itertools import chain
 
-from msgspec import Struct
-
-from streams.events import LAB_FLAGS, LAB_STATUSES, Alarm, Lab, Pressure, Source
+from streams.events import LAB_FLAGS, LAB_STATUSES, Alarm, Lab, Pressure
 from streams.feeds import values
-from streams.feeds.codes import PRESSURE_PARTS, Concept, names_another_vessel
+from streams.feeds.codes import names_another_vessel
 from streams.feeds.lab_tests import LAB_TESTS
-from streams.feeds.message import Message, Place, Reading, Unmapped
+from streams.feeds.message import Message, Reading, Unmapped
 from streams.feeds.nomenclature import SIGN_OF_LIFE
-from streams.feeds.refusals import MAX_NAME, Refusal, RefusedError
+from streams.feeds.panels import Observation, Panel
+from streams.feeds.refusals import MAX_NAME, RefusedError
 from streams.feeds.site import Site
-from streams.feeds.times import Clock, gives_minute
+from streams.feeds.times import gives_minute
 from streams.feeds.units import Units, plain
 
 NOT_PATIENT_DATA = frozenset({"DEMO", "TEST", "INV", "QUES", "CAL", "NAV"})
+UNSCORED = frozenset({"vital", "device"})
+UNUSED = frozenset({"charted", "alarm"})
 _CUFF_WORDS = ("nibp", "nbp", "cuff", "noninv", "non-inv", "oscillom", "auscult")
 
-Timed = tuple[str, str]  # a time's text, and the field that it is from
+_WITHDRAWN = frozenset(code for code, status in LAB_STATUSES.items() if status == "withdrawn")
+_MOST_LINES = 16
 
-
-class Observation(Struct, gc=False):
-    """One OBX, or one FHIR observation or component, as text."""
-
-    concept: Concept
-    position: int
-    value: str
-    units: tuple[str, ...]
-    flags: tuple[str, ...]
-    status: str
-    time: str
-    numeric: bool = True  # whether the sender says that the value is a number
-    bounds: values.Range = values.NO_RANGE
-    channel: str = ""
-    method: str = ""  # whatever is said of method, equipment and body site
-
-
-class Panel(Struct, gc=False):
-    """What observations share. `subject` raises if there is none, so it is asked only at need."""
-
-    subject: Callable[[], tuple[str, Place]]
-    clock: Clock
-    part: str  # what a refusal calls an observation, before its position
-    time_field: str
-    observed: tuple[Timed, ...]  # for an observation with no time of its own
-    sent: tuple[Timed, ...]
-    issued: tuple[Timed, ...] = ()
-    from_device: bool = False  # if so, what no table knows is not taken for a lab result
-    shows_life: bool = False
-    elsewhere: bool = False
-    source: str = ""
-
-    def time_of(self, observation: Observation) -> datetime:
-        """A bare date is refused: the message's own time could be many hours off."""
-        if observation.time:
-            return self.clock.read(observation.time, self.time_field)
-        for text, field in (*self.observed, *self.sent):
-            if text:
-                return self.clock.read(text, field)
-        return self.clock.first_of(("", self.time_field), *self.observed, *self.sent)
-
-    def refuse(self, observation: Observation, error: RefusedError, message: Message) -> None:
-        cause, detail = error.refusal
-        message.refusals.append(Refusal(cause, f"{self.part} {observation.position}: {detail}"))
+_Parts = dict[tuple[str, str], list[Observation]]  # pressures, by family and kind
 
 
 class Interpreter:
@@ -75,82 +33,83 @@ class Interpreter:
         self.units = Units(site)
         self._unstated_source = site.unstated_source
 
-    def read(self, panel: Panel, observations: list[Observation], message: Message) -> None:
-        alive: Observation | None = None
-        parts: dict[tuple[str, str], list[Observation]] = {}
+    def read(
+        self,
+        panel: Panel,
+        observations: list[Observation],
+        others: Iterable[Observation],
+        message: Message,
+    ) -> None:
+        """`others` are those of `UNSCORED` kinds. A monitor sends scores of them, and they are
+        gone through only as far as the first sign of life, and only if one is needed."""
+        on_a_line = False
+        parts: _Parts = {}
         for observation in observations:
             concept = observation.concept
-            if concept.kind in PRESSURE_PARTS:
+            if concept.family:
                 parts.setdefault((concept.family, concept.kind), []).append(observation)
 
         for observation in observations:
-            kind = observation.concept.kind
+            concept = observation.concept
+            kind = concept.kind
+            if kind in ("systolic", "diastolic"):
+                continue
             try:
                 if kind == "ignored":
                     message.skipped.append("ignored_code")
-                elif not NOT_PATIENT_DATA.isdisjoint(observation.flags):
+                elif observation.flags and not NOT_PATIENT_DATA.isdisjoint(observation.flags):
                     message.skipped.append("not_patient_data")
-                elif kind == "lab" or (kind == "unknown" and not panel.from_device):
+                elif kind == "mean":
+                    on_a_line |= self._read_pressure(panel, observation, parts, message)
+                elif kind == "lab" or not panel.from_device:
                     self._read_lab(panel, observation, message)
-                elif kind == "mean" and self._is_systemic(panel, observation):
-                    self._read_pressure(panel, observation, parts, message)
-                elif panel.shows_life and kind != "charted" and _is_measured(observation):
-                    if kind == "unknown":
-                        concept = observation.concept
-                        message.unmapped.append(Unmapped("reading", concept.key, concept.text))
-                    if alive is None or (observation.time or "~") > (alive.time or "~"):
-                        alive = observation  # the newest; one with no time is as new as the panel
+                elif _is_measured(observation):
+                    message.unmapped.append(Unmapped("reading", concept.key, concept.text))
             except RefusedError as error:
                 panel.refuse(observation, error, message)
 
-        if alive is not None and not any(map(_is_arterial, message.readings[-2:])):
-            self._read_sign_of_life(panel, alive, message)
-
-    def _is_systemic(self, panel: Panel, mean: Observation) -> bool:
-        if mean.concept.source is not None:
-            return True
-        airway = any(plain(unit) == "cmh2o" for unit in mean.units)  # ventilators say MAP too
-        return not (panel.elsewhere or airway or names_another_vessel(mean.method))
+        if panel.shows_life and not on_a_line:
+            rest = (one for one in observations if one.concept.kind not in ("lab", "ignored"))
+            self._read_sign_of_life(panel, chain(others, rest), message)
 
     def _read_pressure(
-        self,
-        panel: Panel,
-        mean: Observation,
-        parts: dict[tuple[str, str], list[Observation]],
-        message: Message,
-    ) -> None:
-        if values.is_blank(mean.value) or LAB_STATUSES.get(mean.status) == "withdrawn":
+        self, panel: Panel, mean: Observation, parts: _Parts, message: Message
+    ) -> bool:
+        """True if it gave a reading from an arterial line."""
+        if mean.concept.source is None and not _is_systemic(panel, mean):
+            return False
+        if values.is_blank(mean.value) or mean.status in _WITHDRAWN:
             message.skipped.append("no_value")
-            return
+            return False
         value = self._converted("map", _quantity(mean)[1], mean, message)
         source = mean.concept.source or panel.source
-        if not source:
+        if source is None:
             cuff = any(word in mean.method.lower() for word in _CUFF_WORDS)
             source = "cuff" if cuff else self._unstated_source
         patient_id, place = panel.subject()
-        systolic, diastolic = (self._beside(mean, kind, parts) for kind in PRESSURE_PARTS[:2])
-        time = panel.time_of(mean)
-        event = Pressure(patient_id, time, value, systolic, diastolic, cast(Source, source))
+        systolic = self._beside(mean, "systolic", parts)
+        diastolic = self._beside(mean, "diastolic", parts)
+        event = Pressure(patient_id, panel.time_of(mean), value, systolic, diastolic, source)
         message.readings.append(Reading(event, place, own_time=bool(mean.time)))
+        return source == "arterial"
 
-    def _beside(
-        self, mean: Observation, kind: str, parts: dict[tuple[str, str], list[Observation]]
-    ) -> float | None:
+    def _beside(self, mean: Observation, kind: str, parts: _Parts) -> float | None:
         """The systolic or diastolic of the same line and time."""
         family = mean.concept.family
-        found = parts.get((family, kind)) or parts.get(("unstated", kind), [])
-        if len(found) > 1 or len(parts[family, "mean"]) > 1 or "." in mean.channel:
-            line = mean.channel.rpartition(".")[0] or mean.channel
+        found = parts.get((family, kind)) or parts.get(("unstated", kind))
+        if not found:
+            return None
+        if len(found) > 1 or len(parts[family, "mean"]) > 1:
             found = [
                 other
-                for other in found[:16]
-                if (other.channel.rpartition(".")[0] or other.channel) == line
-                and other.time == mean.time
+                for other in found[:_MOST_LINES]
+                if (_line(other), other.time) == (_line(mean), mean.time)
             ]
-        if len(found) != 1 or not NOT_PATIENT_DATA.isdisjoint(found[0].flags):
+        elif "." in mean.channel and _line(found[0]) != _line(mean):
             return None
-        number = values.quantity(found[0].value) if _is_measured(found[0]) else None
-        return None if number is None else self.units.convert("map", number[1], found[0].units)
+        if len(found) != 1 or not _is_measured(other := found[0]):
+            return None
+        return self.units.convert("map", _quantity(other)[1], other.units)
 
     def _read_lab(self, panel: Panel, result: Observation, message: Message) -> None:
         concept, status = result.concept, LAB_STATUSES.get(result.status)
@@ -187,14 +146,29 @@ class Interpreter:
         lab = Lab(patient_id, time, concept.name, value, unit, flag, collected, status)
         message.readings.append(Reading(lab, place))
 
-    def _read_sign_of_life(self, panel: Panel, reading: Observation, message: Message) -> None:
+    def _read_sign_of_life(
+        self, panel: Panel, readings: Iterable[Observation], message: Message
+    ) -> None:
+        """The newest reading gives the time: a cuff's pulse may be as old as its pressure."""
+        newest, present = None, panel.observed[0][0] or panel.sent[0][0]
+        for reading in readings:
+            if not _is_measured(reading):
+                if not NOT_PATIENT_DATA.isdisjoint(reading.flags):
+                    message.skipped.append("not_patient_data")
+            elif not reading.time or reading.time >= present:
+                newest = reading
+                break
+            elif newest is None or reading.time > newest.time:
+                newest = reading
+        if newest is None:
+            return
         try:
             patient_id, place = panel.subject()
-            alarm = Alarm(patient_id, panel.time_of(reading), SIGN_OF_LIFE, technical=True)
+            alarm = Alarm(patient_id, panel.time_of(newest), SIGN_OF_LIFE, technical=True)
             message.signs_of_life.append(Reading(alarm, place))
         except RefusedError as error:
             if not message.refusals:
-                panel.refuse(reading, error, message)
+                panel.refuse(newest, error, message)
 
     def _converted(self, name: str, value: float, sent: Observation, message: Message) -> float:
         converted = self.units.convert(name, value, sent.units)
@@ -224,10 +198,17 @@ def _expects_number(result: Observation) -> bool:
 
 
 def _is_measured(observation: Observation) -> bool:
-    standing = LAB_STATUSES.get(observation.status) != "withdrawn"
+    if observation.status in _WITHDRAWN or not NOT_PATIENT_DATA.isdisjoint(observation.flags):
+        return False
     attribute = observation.concept.kind == "device" and not observation.numeric
-    return standing and not attribute and values.quantity(observation.value) is not None
+    return not attribute and values.quantity(observation.value) is not None
 
 
-def _is_arterial(reading: Reading) -> bool:
-    return isinstance(reading.event, Pressure) and reading.event.source == "arterial"
+def _is_systemic(panel: Panel, mean: Observation) -> bool:
+    airway = any(plain(unit) == "cmh2o" for unit in mean.units)  # ventilators say MAP too
+    return not (panel.elsewhere or airway or names_another_vessel(mean.method))
+
+
+def _line(observation: Observation) -> str:
+    """OBX-4 is a path down the device, whose last step is the measure; or just a line's number."""
+    return observation.channel.rpartition(".")[0] or observation.channel

@@ -48,7 +48,7 @@ class Parser:
         `previous` is the `time` of the message before it in its file or partition. It matters
         only for old messages with no zone, from the hour that repeats each autumn.
         """
-        message = Message(received)
+        message = Message(received, hash(raw))
         try:
             for content in self._contents(raw or b""):
                 clock = Clock(self._zone, received, previous)

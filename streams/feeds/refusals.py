@@ -32,7 +32,7 @@ SKIPS = {
     "no_value": "A result is pending, absent or only text.",
     "not_used": "It has no mean arterial pressure, alarm or lab result.",
     "ignored_code": "The code is in `ignored_codes`.",
-    "repeat": "It repeats a movement, alarm or cuff reading, or a recent sign of life.",
+    "repeat": "It repeats a message, movement, alarm or cuff reading, or a recent sign of life.",
     "alarm_phase": "It continues or ends an alarm.",
     "other_visit": "It is about a visit that is not the patient's present stay.",
 }

@@ -8,7 +8,27 @@ SIGN_OF_LIFE_SECONDS = 300.0
 # What comes again within this, with no time or phase of its own, is the same reading or alarm.
 _RESENT_SECONDS = 300.0
 _STILL_SOUNDING_SECONDS = 60.0
+_RECENT_MESSAGES = 50_000
 MAX_ALARMS = 24
+
+
+class RecentMessages:
+    """The last messages that were read in full, to know one that is sent again byte for byte.
+
+    It is not stored. What slips through after a restart, the engine drops as a repeat.
+    """
+
+    def __init__(self) -> None:
+        self._newer: set[int] = set()
+        self._older: set[int] = set()
+
+    def __contains__(self, digest: int) -> bool:
+        return digest in self._newer or digest in self._older
+
+    def add(self, digest: int) -> None:
+        if len(self._newer) >= _RECENT_MESSAGES:
+            self._newer, self._older = set(), self._newer
+        self._newer.add(digest)
 
 
 def is_recent_sign_of_life(record: Record | None, time: float) -> bool:

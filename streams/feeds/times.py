@@ -17,6 +17,7 @@ _TIME = re.compile(
 )
 _COARSE = re.compile(r"\d{4}(-?\d\d){0,3}(Z|[+-]\d\d:?\d\d)?", re.ASCII)
 _CLOCK_SLACK = 300.0
+_LONGEST = 64
 _LIVE = 2 * 3600.0
 
 
@@ -62,7 +63,7 @@ class Clock:
 
     def read(self, text: str, field: str) -> datetime:
         try:
-            local, _, instant = _stamp(text)
+            local, _, instant = _stamp(text[:_LONGEST])
         except ValueError:
             fault = "is not a time" if gives_minute(text) else "gives no time of day"
             raise RefusedError("bad_time", f"{field} {fault}") from None

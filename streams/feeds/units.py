@@ -57,14 +57,17 @@ class Units:
     def __init__(self, site: Site) -> None:
         self._own = {own.casefold(): usual for own, usual in site.unit_spellings.items()}
         self._missing = site.missing_units
+        self._scale = lru_cache(maxsize=1024)(self._find_scale)
 
     def convert(self, measure: str, value: float, spellings: tuple[str, ...]) -> float | None:
         """`value` in the product's unit of a lab test, `map` or `TEMP`; None if it cannot be."""
-        scales = _SCALES[measure]
+        scale = self._scale(measure, spellings)
+        if scale is None:
+            return None
+        return value if scale == (0.0, 1.0) else float(f"{(value + scale[0]) * scale[1]:.5g}")
+
+    def _find_scale(self, measure: str, spellings: tuple[str, ...]) -> tuple[float, float] | None:
         for spelling in spellings or (self._missing.get(measure, ""),):
-            scale = scales.get(plain(self._own.get(spelling.casefold(), spelling)))
-            if scale == (0.0, 1.0):
-                return value
-            if scale is not None:
-                return float(f"{(value + scale[0]) * scale[1]:.5g}")
+            if scale := _SCALES[measure].get(plain(self._own.get(spelling.casefold(), spelling))):
+                return scale
         return None

@@ -6,6 +6,7 @@ from tests.feeds.messages import (
     CUFF_MEAN,
     HEART_RATE,
     LACTATE,
+    adt,
     at,
     causes,
     events_of,
@@ -138,10 +139,16 @@ def test_a_cuff_reading_sent_with_every_message_counts_once_and_life_goes_on():
     events = events_of(*(periodic(m, -180) for m in range(8)), periodic(8, 8))
     assert [(e.kind, e.time) for e in events] == [
         ("map", at(-180)),
-        ("alarm", at(1)),
-        ("alarm", at(6)),
+        ("alarm", at(5)),
         ("map", at(8)),
     ]
+
+
+def test_a_resent_message_counts_once_unless_it_was_refused():
+    cuff = oru(obx(CUFF_MEAN, 70), obx(HEART_RATE, 80))
+    by_bed, admit = pressure(1, patient="", bed="^^1"), adt("A01", 0, "A", "^^1")
+    events = events_of(cuff, cuff + "\r", by_bed, admit, by_bed, by_bed)
+    assert [event.kind for event in events] == ["map", "stay", "map"]
 
 
 def test_a_cuff_reading_with_no_time_of_its_own_is_known_by_its_three_values():
