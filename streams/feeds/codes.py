@@ -114,8 +114,12 @@ def _own(site: Site) -> Iterable[Concept]:
         yield Concept(kind, pressure_name(kind, source), key, source=source, family=source)
     yield from (Concept("vital", name, key) for key, name in site.vital_codes.items())
     yield from (Concept("alarm", name, key) for key, name in site.alarm_codes.items())
-    yield from (Concept("lab", name, key) for key, name in site.lab_codes.items())
+    yield from (Concept("lab", _test_named(name), key) for key, name in site.lab_codes.items())
     yield from (Concept("ignored", key, key) for key in site.ignored_codes)
+
+
+def _test_named(name: str) -> str:
+    return name.lower() if name.lower() in LAB_TESTS else name
 
 
 BUILT_IN = {concept.key: concept for concept in _built_in()}

@@ -14,7 +14,7 @@ from streams.feeds.message import NOWHERE, Message, Place
 from streams.feeds.nomenclature import OTHER_PRESSURES, SYSTEMIC_PANELS
 from streams.feeds.observations import UNSCORED, UNUSED, Interpreter
 from streams.feeds.panels import Observation, Panel
-from streams.feeds.refusals import Refusal, RefusedError
+from streams.feeds.refusals import MAX_SEGMENTS, Refusal, RefusedError
 from streams.feeds.site import Site
 from streams.feeds.times import Clock
 
@@ -37,6 +37,8 @@ class FhirReader:
             except RefusedError as error:
                 cause, detail = error.refusal
                 message.refusals.append(Refusal(cause, f"resource {node.position}: {detail}"))
+        if sum(len(resource.component) for resource in resources.values()) > MAX_SEGMENTS:
+            raise RefusedError("too_large", f"more than {MAX_SEGMENTS:,} components")
         if not resources:
             message.skipped.append("other_type")
 
@@ -72,7 +74,7 @@ class FhirReader:
         status = own.status
         if LAB_STATUSES.get(parent.status) == "withdrawn":
             status = parent.status
-        method = f"{own.method.words} {own.body_site.words}"
+        method = f"{own.method.words} {own.body_site.words}"[:_LONGEST]
         rows = [self._row(part, own, at, status, method) for part in (own, *own.component)]
         categories = {coding.code for concept in own.category for coding in concept.coding}
         if categories & _NOT_LABS:
@@ -114,13 +116,13 @@ class FhirReader:
             self._codebook.meaning(_codings(part.code)),
             at,
             value.strip()[:_LONGEST],
-            tuple(unit[:_LONGEST] for unit in units if unit),
-            tuple(coding.code.upper() for coding in (*marks, *own.meta.security[:16])),
+            tuple(filter(None, units)),
+            tuple(coding.code.upper() for coding in (*marks, *own.meta.security)),
             status,
-            own.effective[:_LONGEST],
+            own.effective,
             part.value_quantity is not None,
             _bounds(part),
-            method=method[:_LONGEST],
+            method=method,
         )
 
     def _subject(
@@ -138,6 +140,7 @@ class FhirReader:
         chosen = None
         if target is not None and target.type == "Patient":
             if target not in patients:
+                patients[target] = None  # stays so if the Patient is refused
                 patient = shaped(target.json, fhir.Patient)
                 fallback = () if subject.reference[0] == "#" else (fhir.Identifier(patient.id),)
                 patients[target] = self._choose(patient.identifier or fallback)
@@ -170,9 +173,9 @@ class FhirReader:
 
 
 def _codings(concept: fhir.CodeableConcept) -> tuple[Coding, ...]:
-    found = [(one.code, one.display or concept.text, one.system) for one in concept.coding[:16]]
+    found = [(one.code, one.display or concept.text, one.system) for one in concept.coding]
     return tuple(
-        Coding(*(text.strip()[:_LONGEST] for text in coding))
+        Coding(*(text[:_LONGEST].strip() for text in coding))
         for coding in found or [("", concept.text, "")]
     )
 
@@ -186,7 +189,7 @@ def _bounds(part: fhir.Component) -> values.Range:
     ]
     if len(normal) != 1:
         return values.NO_RANGE
-    low, high = (values.quantity(str(end.value)[:64]) for end in (normal[0].low, normal[0].high))
+    low, high = (values.quantity(str(end.value)) for end in (normal[0].low, normal[0].high))
     if low is None and high is None:
         return values.reference_range(normal[0].text[:_LONGEST])
     return low[1] if low else None, high[1] if high else None

@@ -1,8 +1,14 @@
 """The few parts of FHIR R4's resources that are read. All else in them is passed over."""
 
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Struct
+
+# Many observations can share one of these, so a huge one would be slow many times over.
+_Item = TypeVar("_Item")
+Few = Annotated[tuple[_Item, ...], msgspec.Meta(max_length=32)]
+Text = Annotated[str, msgspec.Meta(max_length=2048)]
 
 
 class Element(Struct, rename="camel", frozen=True):
@@ -10,44 +16,44 @@ class Element(Struct, rename="camel", frozen=True):
 
 
 class Coding(Element, frozen=True):
-    system: str = ""
-    code: str = ""
-    display: str = ""
+    system: Text = ""
+    code: Text = ""
+    display: Text = ""
 
 
 class CodeableConcept(Element, frozen=True):
-    coding: tuple[Coding, ...] = ()
+    coding: Few[Coding] = ()
     text: str = ""
 
     @property
     def words(self) -> str:
-        return " ".join([self.text, *(coding.display for coding in self.coding)])
+        return " ".join(text[:128] for text in (self.text, *(c.display for c in self.coding)))
 
 
 class Assigner(Element, frozen=True):
-    display: str = ""
+    display: Text = ""
 
 
 class Identifier(Element, frozen=True):
-    value: str = ""
-    system: str = ""
-    use: str = ""
+    value: Text = ""
+    system: Text = ""
+    use: Text = ""
     type: CodeableConcept = CodeableConcept()
     assigner: Assigner = Assigner()
 
 
 class Reference(Element, frozen=True):
-    reference: str = ""
-    type: str = ""
+    reference: Text = ""
+    type: Text = ""
     identifier: Identifier | None = None
 
 
 class Quantity(Element, frozen=True):
-    value: float | str | None = None
-    comparator: str = ""
-    unit: str = ""
-    system: str = ""
-    code: str = ""
+    value: float | Text | None = None
+    comparator: Text = ""
+    unit: Text = ""
+    system: Text = ""
+    code: Text = ""
 
 
 class Range(Element, frozen=True):
@@ -58,13 +64,13 @@ class Range(Element, frozen=True):
 
 
 class Period(Element, frozen=True):
-    start: str = ""
-    end: str = ""
+    start: Text = ""
+    end: Text = ""
 
 
 class Meta(Element, frozen=True):
-    last_updated: str = ""
-    security: tuple[Coding, ...] = ()
+    last_updated: Text = ""
+    security: Few[Coding] = ()
 
 
 class Component(Element, frozen=True):
@@ -72,22 +78,22 @@ class Component(Element, frozen=True):
     value_quantity: Quantity | None = None
     value_integer: int | None = None
     value_string: str = ""
-    interpretation: tuple[CodeableConcept, ...] = ()
-    reference_range: tuple[Range, ...] = ()
+    interpretation: Few[CodeableConcept] = ()
+    reference_range: Few[Range] = ()
 
 
 class Resource(Component, frozen=True):
     """An Observation or a DiagnosticReport."""
 
     meta: Meta = Meta()
-    status: str = ""
-    category: tuple[CodeableConcept, ...] = ()
+    status: Text = ""
+    category: Few[CodeableConcept] = ()
     subject: Reference | None = None
     device: Reference | None = None
-    effective_date_time: str = ""
-    effective_instant: str = ""
+    effective_date_time: Text = ""
+    effective_instant: Text = ""
     effective_period: Period = Period()
-    issued: str = ""
+    issued: Text = ""
     method: CodeableConcept = CodeableConcept()
     body_site: CodeableConcept = CodeableConcept()
     component: tuple[Component, ...] = ()
@@ -101,21 +107,21 @@ class Resource(Component, frozen=True):
 
 
 class Patient(Element, frozen=True):
-    id: str = ""
-    identifier: tuple[Identifier, ...] = ()
+    id: Text = ""
+    identifier: Few[Identifier] = ()
 
 
 class Entry(Element, frozen=True):
-    full_url: str = ""
+    full_url: Text = ""
     resource: dict[str, Any] | None = None
 
 
 class Container(Element, frozen=True):
     """Any resource, as a holder of others."""
 
-    resource_type: str = ""
-    id: str = ""
+    resource_type: Text = ""
+    id: Text = ""
     meta: Meta = Meta()
-    timestamp: str = ""
+    timestamp: Text = ""
     entry: tuple[Entry, ...] = ()
     contained: tuple[dict[str, Any], ...] = ()

@@ -19,6 +19,9 @@ _ESCAPE = re.compile(rf"\\({_SEQUENCE})\\")
 _NO_FIELDS = [""] * 46
 _NO_COMPONENTS = [""] * 6
 
+# Codes, times and identifiers are read only this far, so that a huge one cannot be slow.
+LONGEST_FIELD = 2048
+
 # MLLP's block marks, a byte-order mark, and padding.
 FRAMING = "\x0b\x1c\ufeff\x00\r\n\t "
 
@@ -80,6 +83,7 @@ def components(field: str) -> list[str]:
 
 def first(field: str) -> str:
     """The text of a field's first repeat, component and subcomponent."""
+    field = field[:LONGEST_FIELD]
     if "^" in field or "~" in field or "&" in field:
         field = field.partition("~")[0].partition("^")[0].partition("&")[0]
     return text(field)

@@ -6,13 +6,12 @@ from streams.feeds import hl7
 from streams.feeds.codes import Codebook, Coding, Concept
 from streams.feeds.identifiers import Identifier, checked, choose_identifier
 from streams.feeds.message import NOWHERE, Place
-from streams.feeds.refusals import MAX_NAME, RefusedError
+from streams.feeds.refusals import MAX_NAME, Refusal, RefusedError
 from streams.feeds.site import Site
 
 Fields = list[str]
 
-# Longer fields are read afresh each time, so that the caches stay small.
-_CACHED_LENGTH = 1024
+_MOST_IDENTIFIERS = 32
 
 
 class Vocabulary:
@@ -24,11 +23,15 @@ class Vocabulary:
         self._identifier = lru_cache(maxsize=16_384)(self._read_identifier)
 
     def concept(self, field: str) -> Concept:
-        return self._concept(field[:_CACHED_LENGTH])
+        return self._concept(field[: hl7.LONGEST_FIELD])
 
     def identifier(self, field: str) -> str | None:
-        cached = len(field) <= _CACHED_LENGTH
-        return self._identifier(field) if cached else self._read_identifier(field)
+        if len(field) > hl7.LONGEST_FIELD or field.count("~") >= _MOST_IDENTIFIERS:
+            raise RefusedError("too_large", "the list of patient identifiers is too long")
+        chosen = self._identifier(field)
+        if isinstance(chosen, Refusal):
+            raise RefusedError(*chosen)
+        return chosen
 
     def patient_id(self, pid: Fields) -> str | None:
         """From PID-3, or from PID-2, where versions before 2.3 may have it."""
@@ -47,14 +50,18 @@ class Vocabulary:
     def _read_concept(self, field: str) -> Concept:
         return self._codebook.meaning(codings(field))
 
-    def _read_identifier(self, field: str) -> str | None:
+    def _read_identifier(self, field: str) -> str | Refusal | None:
+        """A refusal is returned, so that it is cached too."""
         identifiers = []
         for repeat in field.split("~"):
             parts = hl7.components(repeat)
             issuer = [*repeat.split("^"), "", "", ""][3].split("&")[:2]
             authority = tuple(name for part in issuer if (name := hl7.text(part)))
             identifiers.append(Identifier(parts[0], parts[4], authority))
-        return choose_identifier(identifiers, self._site)
+        try:
+            return choose_identifier(identifiers, self._site)
+        except RefusedError as error:
+            return error.refusal
 
 
 def codings(field: str) -> tuple[Coding, ...]:
@@ -64,7 +71,7 @@ def codings(field: str) -> tuple[Coding, ...]:
 
 
 def place(field: str) -> Place:
-    return _place(field[:_CACHED_LENGTH])
+    return _place(field[: hl7.LONGEST_FIELD])
 
 
 @lru_cache(maxsize=16_384)

@@ -89,7 +89,7 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
     time = clock.first_of(*times)
 
     # A cancellation undoes one more step each time, so it is a repeat even under a new id.
-    message_id = "" if code in _CANCELLATIONS else msh[10]
+    message_id = "" if code in _CANCELLATIONS else hl7.first(msh[10])
     token = crc32(f"{code}|{message_id}|{time}|{pv1[3]}|{mrg[1]}".encode(errors="replace"))
     if trigger == "merge":
         old_id = vocabulary.identifier(mrg[1] or mrg[4])

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.feeds import hl7, values
-from streams.feeds.codes import Concept, key_of, names_another_vessel
+from streams.feeds.codes import PRESSURE_PARTS, Concept, key_of, names_another_vessel
 from streams.feeds.hl7_fields import Fields, Vocabulary, codings
 from streams.feeds.nomenclature import ALARM_CODE, OTHER_PRESSURES, SYSTEMIC_PANELS
 from streams.feeds.observations import UNSCORED, UNUSED
@@ -15,7 +15,6 @@ from streams.feeds.panels import Observation, Panel, Timed
 from streams.feeds.times import Clock
 
 _MONITORING = "SCT:182777000"
-_DEVICE_KINDS = frozenset({"systolic", "diastolic", "mean", "vital", "device"})
 # Waveforms, attachments and long text: never a value to score, and often very large.
 _BULK_TYPES = frozenset({"NA", "MA", "ED", "RP", "FT"})
 _LONGEST_VALUE = 128
@@ -125,18 +124,21 @@ def observation(position: int, concept: Concept, obx: Fields) -> Observation:
         _units(obx[6][:256]) if obx[6] else (),
         _flags(obx[8][:256]) if obx[8] else (),
         obx[11][:1].lower(),
-        obx[14] and hl7.first(obx[14][:_LONGEST_VALUE]),
+        obx[14] and hl7.first(obx[14]),
         obx[2] in ("NM", "SN"),
         channel=obx[4],
     )
 
 
 def _from_device(group: Group) -> bool:
-    """A blood gas may list the patient's temperature, so that alone does not make a device."""
-    concepts = [concept for _, concept, _ in group.rows]
-    if any(concept.kind in _DEVICE_KINDS and concept.name != "TEMP" for concept in concepts):
-        return group.spm is hl7.NO_SEGMENT
-    return all(concept.kind in ("vital", "charted") for concept in concepts)
+    """A blood gas may list a temperature or a breathing rate, so vital signs alone prove little."""
+    kinds = {concept.kind for _, concept, _ in group.rows}
+    if group.spm is not hl7.NO_SEGMENT:
+        return False
+    if not kinds.isdisjoint(("device", *PRESSURE_PARTS)) or kinds <= {"vital", "charted"}:
+        return True
+    vitals = {concept.name for _, concept, _ in group.rows if concept.kind == "vital"}
+    return "lab" not in kinds and bool(vitals - {"TEMP"})
 
 
 @lru_cache(maxsize=1024)

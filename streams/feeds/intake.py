@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from math import inf
-from statistics import median_low
 
 import msgspec
 from msgspec import Struct
@@ -15,16 +14,15 @@ from streams.feeds import repeats
 from streams.feeds.message import Message, Place, Reading
 from streams.feeds.movements import apply_movement, stay_event
 from streams.feeds.parser import Parser
+from streams.feeds.records import Move
 from streams.feeds.refusals import Refusal
-from streams.feeds.register import DAY, Move, Register
+from streams.feeds.register import DAY, Register
 from streams.feeds.site import Site
 
 _AHEAD = Refusal("ahead", "a time is ahead of the record's timestamp: check clocks and `timezone`")
 _UNKNOWN_BED = Refusal(
     "unknown_bed", "no admission, transfer or census puts one patient in the bed"
 )
-_SWEEP_EVERY = 6 * HOUR
-_TIMES_SAMPLED = 501
 
 
 class Occupant(Struct, frozen=True):
@@ -59,14 +57,13 @@ class Intake:
         self._keep = max(DAY, policy.late_hours * HOUR)
         self._aliases = {_bed(own).key: _bed(usual) for own, usual in site.bed_aliases.items()}
         self._recent = repeats.RecentMessages()
-        self._recent_times: list[float] = []
 
     def read(self, raw: bytes | None, received: float | None = None) -> Result:
         return self.apply(self.parse(raw, received))
 
     def apply(self, message: Message) -> Result:
         """Set a parsed message against the register. Its events are its own, so apply it once."""
-        self._keep_time(message)
+        self._register.keep_time(message.received or message.time, self._keep)
         if message.digest in self._recent:
             return Result([], [], "repeat")
         result = Result([], message.refusals)
@@ -122,7 +119,7 @@ class Intake:
             fate = self._take(reading, latest, result.events)
             if isinstance(fate, str):
                 message.skipped.append(fate)
-            elif fate is not None and fate not in result.refusals:
+            elif fate is not None and fate not in result.refusals[-2:]:
                 result.refusals.append(fate)
 
     def _take(self, reading: Reading, latest: float, events: list[Event]) -> Refusal | str | None:
@@ -162,18 +159,6 @@ class Intake:
         if self._aliases:
             place = self._aliases.get(place.key, place)
         return self._register.occupant(place, time)
-
-    def _keep_time(self, message: Message) -> None:
-        """Sweep when it is due. A file has no timestamps; a median outvotes its wrong clocks."""
-        now = message.received
-        if now is None:
-            self._recent_times.append(message.time)
-            if len(self._recent_times) < _TIMES_SAMPLED:
-                return
-            now, self._recent_times = median_low(self._recent_times), []
-        swept_at = self._register.ledger.swept_at
-        if now > -inf and (swept_at is None or abs(now - swept_at) >= _SWEEP_EVERY):
-            self._register.sweep(now, self._keep)
 
 
 def _bed(name: str) -> Place:

@@ -53,12 +53,12 @@ LAB_TESTS = {
     "phosphate": LabTest("mg/dL", "2777-1 14879-1", _mass(30.974)),
     "platelets": LabTest("10*3/uL", "777-3 26515-7 778-1", _CELLS),
     "po2": LabTest("mm[Hg]", "2703-7 11556-8", PRESSURE_FACTORS),
-    "potassium": LabTest("mmol/L", "2823-3 6298-4 32713-0", _ION),
+    "potassium": LabTest("mmol/L", "2823-3 6298-4 32713-0 39789-3", _ION),
     "ptt": LabTest("s", "14979-9 3173-2", {}),
-    "sodium": LabTest("mmol/L", "2951-2 2947-0 32717-1", _ION),
+    "sodium": LabTest("mmol/L", "2951-2 2947-0 32717-1 39791-9", _ION),
     "troponin_i": LabTest("ng/mL", "10839-9 42757-5 89579-7", _TROPONIN),
     "troponin_t": LabTest("ng/mL", "6598-7 67151-1", _TROPONIN),
     # A mole of urea has two of nitrogen.
-    "urea_nitrogen": LabTest("mg/dL", "3094-0 6299-2 14937-7 22664-7", _mass(28.014)),
+    "urea_nitrogen": LabTest("mg/dL", "3094-0 6299-2 14937-7 22664-7 72903-8", _mass(28.014)),
     "wbc": LabTest("10*3/uL", "6690-2 26464-8 804-5", _CELLS),
 }

@@ -5,7 +5,8 @@ from math import inf
 
 from streams.events import Action, Stay
 from streams.feeds.message import NOWHERE, Movement, Place
-from streams.feeds.register import MAX_MOVES, Move, Record, Register
+from streams.feeds.records import Move, Record
+from streams.feeds.register import MAX_MOVES, Register
 
 Outcome = list[Stay] | str  # the events, or why there are none
 

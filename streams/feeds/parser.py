@@ -133,7 +133,14 @@ def _json(raw: bytes) -> Any:
         level = [value for values in inner for value in values if type(value) in (dict, list)]
     if level:
         raise too_deep
-    return json
+    return _without_nulls(json) if b"null" in raw else json
+
+
+def _without_nulls(json: Any) -> Any:
+    """FHIR forbids them, but many serialisers write one for each absent field."""
+    if isinstance(json, dict):
+        return {key: _without_nulls(value) for key, value in json.items() if value is not None}
+    return [*map(_without_nulls, json)] if isinstance(json, list) else json
 
 
 def _place_in_order(message: Message) -> None:

@@ -3,79 +3,18 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from math import inf
-from operator import attrgetter
-from typing import Literal, TypeVar
+from statistics import median_low
 
-import msgspec
-from msgspec import Struct
-
-from streams.errors import InputError
 from streams.feeds.message import NOWHERE, BedKey, Place
+from streams.feeds.records import Ledger, Move, Record, opened, sealed, time_of
 
-FORMAT = 1
 DAY = 86_400.0
 # A stay whose discharge never came, or a merged id, is forgotten after this long with no message.
 OPEN_STAY_DAYS = 60
 MAX_MOVES = 32
 
+_SWEEP_EVERY, _LONGEST_STEP, _VOTES = DAY / 4, 30 * DAY, 25
 _PATIENT, _LEDGER = "patient:", "ledger"
-_time_of = attrgetter("time")
-Entry = TypeVar("Entry")
-
-
-class Move(Struct, omit_defaults=True):
-    """From `time` on, the patient is in `place`."""
-
-    time: float
-    kind: Literal["census", "admit", "transfer", "discharge"]
-    place: Place = NOWHERE
-    encounter: str | None = None
-
-
-class SeenAlarm(Struct, omit_defaults=True):
-    """An alarm whose further phases may yet come."""
-
-    name: str
-    id: str
-    began: float
-    last_seen: float
-    value: float | None = None
-    ended: bool = False
-    start_missed: bool = False
-
-
-class SeenCuff(Struct):
-    taken: float
-    last_seen: float
-    values: tuple[float, float | None, float | None]
-
-
-class Record(Struct, omit_defaults=True):
-    """All that is kept of one patient. `moves` are in time order."""
-
-    active_at: float | None = None
-    moves: list[Move] = []
-    tokens: list[int] = []
-    age: float | None = None
-    unannounced: bool = False  # seated by the census, and not yet known to the engine
-    merged_into: str | None = None
-    alarms: list[SeenAlarm] = []
-    cuff: SeenCuff | None = None
-    alive_at: float | None = None
-
-    def stay_at(self, time: float = inf) -> Move | None:
-        """The move in force at `time`, unless it is a discharge."""
-        index = bisect_right(self.moves, time, key=_time_of)
-        return (
-            self.moves[index - 1] if index and self.moves[index - 1].kind != "discharge" else None
-        )
-
-
-class Ledger(Struct, omit_defaults=True):
-    """What is not about one patient."""
-
-    swept_at: float | None = None
-    census: str = ""
 
 
 class Register:
@@ -83,12 +22,12 @@ class Register:
 
     def __init__(self, stored: Mapping[str, bytes]) -> None:
         self.records = {
-            key.removeprefix(_PATIENT): _opened(entry, Record)
+            key.removeprefix(_PATIENT): opened(entry, Record)
             for key, entry in stored.items()
             if key.startswith(_PATIENT)
         }
-        self.ledger = _opened(stored[_LEDGER], Ledger) if _LEDGER in stored else Ledger()
-        self._stored_ledger = self.ledger.swept_at, self.ledger.census
+        self.ledger = opened(stored[_LEDGER], Ledger) if _LEDGER in stored else Ledger()
+        self._stored_ledger = sealed(self.ledger)
         self._changed: set[str] = set()
         self._beds: dict[BedKey, set[str]] = {}
         self._index_beds()
@@ -104,7 +43,7 @@ class Register:
 
     def add_move(self, patient_id: str, move: Move, before_equals: bool = False) -> None:
         moves = self.edit(patient_id).moves
-        index = bisect_right(moves, move.time, key=_time_of)
+        index = bisect_right(moves, move.time, key=time_of)
         moves.insert(index - before_equals, move)
         del moves[:-MAX_MOVES]
         if move.place.label:
@@ -139,9 +78,24 @@ class Register:
                 return None
         return spells[-1][2] if spells and spells[-1][1] else None
 
-    def sweep(self, now: float, keep: float) -> None:
+    def keep_time(self, now: float, keep: float) -> None:
+        """Sweep once a run of messages agrees that it is due. A wrong clock must erase nothing."""
+        ledger = self.ledger
+        if abs(now - ledger.swept_at) < _SWEEP_EVERY:
+            ledger.later.clear()
+        elif now > -inf:
+            ledger.later.append(now)
+        if len(ledger.later) < _VOTES:
+            return
+        before, ledger.swept_at, ledger.later = ledger.swept_at, median_low(ledger.later), []
+        if abs(ledger.swept_at - before) < _LONGEST_STEP:
+            self._sweep(ledger.swept_at, keep)
+        else:
+            for patient_id in self.records:
+                self.note_activity(patient_id)
+
+    def _sweep(self, now: float, keep: float) -> None:
         """Forget what is more than `keep` seconds old and no longer in force."""
-        self.ledger.swept_at = now
         horizon = now - keep
         # First, while those who displaced them are still remembered.
         for patient_id, record in self.records.items():
@@ -150,7 +104,7 @@ class Register:
                 record.moves[-1] = Move(stay.time, stay.kind, NOWHERE, stay.encounter)
                 self._changed.add(patient_id)
         for patient_id, record in list(self.records.items()):
-            in_force = max(0, bisect_right(record.moves, horizon, key=_time_of) - 1)
+            in_force = max(0, bisect_right(record.moves, horizon, key=time_of) - 1)
             alarms = [alarm for alarm in record.alarms if alarm.last_seen > horizon]
             lasting = record.merged_into is not None or record.stay_at() is not None
             if record.active_at is None:
@@ -165,14 +119,14 @@ class Register:
 
     def changes(self) -> dict[str, bytes | None]:
         entries = {
-            _PATIENT + patient_id: _sealed(self.records[patient_id])
+            _PATIENT + patient_id: sealed(self.records[patient_id])
             if patient_id in self.records
             else None
             for patient_id in sorted(self._changed)
         }
         self._changed.clear()
-        if self._stored_ledger != (ledger := (self.ledger.swept_at, self.ledger.census)):
-            self._stored_ledger, entries[_LEDGER] = ledger, _sealed(self.ledger)
+        if self._stored_ledger != (ledger := sealed(self.ledger)):
+            self._stored_ledger = entries[_LEDGER] = ledger
         return entries
 
     def _spells(self, place: Place, time: float) -> list[tuple[float, bool, str, str]]:
@@ -201,19 +155,3 @@ class Register:
             for move in record.moves:
                 if move.place.label:
                     self._beds.setdefault(move.place.key, set()).add(patient_id)
-
-
-def _sealed(entry: Record | Ledger) -> bytes:
-    return bytes([FORMAT]) + msgspec.msgpack.encode(entry)
-
-
-def _opened(stored: bytes, shape: type[Entry]) -> Entry:
-    if stored[:1] > bytes([FORMAT]):
-        raise InputError(
-            f"The intake's state has format {stored[0]}, and this release reads up to {FORMAT}."
-            " Run the newer release that wrote it."
-        )
-    try:
-        return msgspec.msgpack.decode(stored[1:], type=shape)
-    except msgspec.DecodeError:
-        raise InputError("The intake's stored state is damaged, or is not its own.") from None

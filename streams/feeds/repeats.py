@@ -2,7 +2,7 @@
 
 from streams.events import Alarm, Pressure
 from streams.feeds.message import Reading
-from streams.feeds.register import Record, SeenAlarm, SeenCuff
+from streams.feeds.records import Record, SeenAlarm, SeenCuff
 
 SIGN_OF_LIFE_SECONDS = 300.0
 # What comes again within this, with no time or phase of its own, is the same reading or alarm.

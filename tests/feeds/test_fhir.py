@@ -104,6 +104,10 @@ def test_a_subject_that_is_no_patient_is_refused(subject):
     assert causes(read(lactate(subject=subject))) == ["no_patient"]
 
 
+def test_nulls_stand_for_absent_fields():
+    assert only(lactate(issued=None, component=None)) == only(lactate())
+
+
 def test_one_broken_resource_costs_no_other():
     result = read(bundle(lactate() | {"code": "SECRET"}, lactate()))
     assert (len(result.events), causes(result)) == (1, ["malformed"])

@@ -78,7 +78,9 @@ def test_a_local_code_keeps_its_own_name_and_unit_until_the_site_maps_it():
     assert (lab.test, lab.value, lab.unit) == ("creatinine", 2, "mg/dL")
 
 
-def test_a_temperature_in_a_blood_gas_does_not_make_its_results_device_readings():
+def test_vital_signs_in_a_blood_gas_do_not_make_its_results_device_readings():
+    gas = read(oru(obx("RR", 20, "/min"), obx("COHB", 1, "%"), obx(LACTATE, 1, "mmol/L")))
+    assert [lab.test for lab in gas.events] == ["COHB", "lactate"]
     assert only(oru(obx("8310-5^^LN", 37, "Cel"), obx("COHB", 1, "%"))).test == "COHB"
 
 

@@ -172,7 +172,7 @@ def test_the_census_seats_patients_once_and_tells_the_engine_of_them():
     assert [event.kind for event in events] == ["stay", "map", "map"]
 
     stored = {}
-    for minutes in range(2, 4 * DAY, 600):
+    for minutes in range(2, 4 * DAY, 10):
         intake.read(adt("A03", 2, "A").encode() if minutes == 2 else b"", at(minutes).timestamp())
         stored |= intake.changes()
     restarted = Intake(Site(), stored={key: entry for key, entry in stored.items() if entry})
@@ -182,9 +182,17 @@ def test_the_census_seats_patients_once_and_tells_the_engine_of_them():
 
 def test_a_patient_whose_discharge_was_missed_never_gets_the_bed_back():
     intake = after(adt("A01", 0, "A", ONE), adt("A01", 10, "B", ONE), adt("A03", 20, "B"))
-    for minutes in range(30, 5 * DAY, 300):
+    for minutes in range(30, 5 * DAY, 30):
         intake.read(b"", at(minutes).timestamp())
         assert occupant(intake, ONE, minutes) is None
+
+
+@pytest.mark.parametrize("days", [-365, 365])
+def test_a_run_of_records_stamped_a_year_out_erases_nobody(days):
+    intake = after(adt("A01", 0, "A", ONE))
+    for minutes in (*range(0, DAY, 10), *[days * DAY] * 200, *range(DAY, 2 * DAY, 10)):
+        intake.read(b"", at(minutes).timestamp())
+    assert occupant(intake, ONE, 2 * DAY) == "A"
 
 
 def ward_traffic(rng, steps):
@@ -227,7 +235,8 @@ def test_a_random_ward_is_followed_exactly_in_bounded_state_across_restarts():
 
 
 def test_state_in_format_one_opens_and_a_newer_format_is_named():
-    entry = b"\x81\xa5moves\x91\x83\xa4time\x00\xa4kind\xa5admit\xa5place\x82\xa4unit\xa3ICU\xa3bed\xa11"
+    entry = b"\x81\xa5moves\x91\x83\xa4time\x00\xa4kind\xa5admit"
+    entry += b"\xa5place\x82\xa4unit\xa3ICU\xa3bed\xa11"
     assert occupant(Intake(Site(), stored={"patient:A": b"\x01" + entry}), ONE, 0) == "A"
     with pytest.raises(InputError, match="format 2"):
         Intake(Site(), stored={"patient:A": b"\x02" + entry})

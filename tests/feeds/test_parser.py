@@ -105,7 +105,7 @@ def test_test_messages_are_read_only_when_asked_for(mode):
 def test_messages_of_one_time_are_ordered_as_the_engine_applies_them():
     ordered = [adt("A01", 0, "FAKE-1"), alarm(0, "start"), pressure(0), adt("A03", 0, "FAKE-1")]
     parse = Intake(Site()).parse
-    assert sorted(reversed(ordered), key=lambda text: parse(text.encode()).order) == ordered
+    assert sorted(ordered[::-1], key=lambda text: parse(text.encode()).order) == ordered
 
 
 def test_a_message_is_merged_by_the_earlier_of_its_time_and_its_timestamp():
