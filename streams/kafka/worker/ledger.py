@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from operator import le
 
 from streams.engine.patient import Patient
-from streams.events import Event
-from streams.kafka.merge import Batch
 from streams.kafka.worker.stored import Outgoing, StoredPatient, pack
 
 # A save is spread over checkpoints of about this size, so that no alert waits behind it.
@@ -29,6 +27,10 @@ class Ledger:
     def unsaved(self) -> bool:
         return bool(self.changed or self.owed or self._forgotten)
 
+    @property
+    def is_ahead(self) -> bool:
+        return bool(self._ahead)
+
     def recover(self, patient_id: str, stored: StoredPatient, offsets: list[int]) -> None:
         if stored.patient is None:
             self._forgotten[patient_id] = stored.applied
@@ -37,18 +39,9 @@ class Ledger:
         if stored.outbox:
             self.outboxes[patient_id] = stored.outbox
 
-    def not_yet_applied(self, topic: int, batch: Batch[Event]) -> Batch[Event]:
-        """Leave out the records that a recovered patient's state already includes."""
-        if not (ahead := self._ahead):
-            return batch
-        pairs = enumerate(zip(batch.items, batch.origins, strict=True))
-        return batch.only(
-            [
-                place
-                for place, (event, record) in pairs
-                if event.patient_id not in ahead or record.offset >= ahead[event.patient_id][topic]
-            ]
-        )
+    def includes(self, patient_id: str, topic: int, offset: int) -> bool:
+        """Whether a recovered patient's state already includes this record."""
+        return patient_id in self._ahead and offset < self._ahead[patient_id][topic]
 
     def reach(self, offsets: list[int]) -> None:
         """Note that every record below these offsets has been applied."""

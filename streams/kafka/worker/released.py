@@ -1,8 +1,8 @@
 """The events that one partition may apply now, each still tied to its record."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -35,13 +35,12 @@ class Released:
     def patients(self) -> set[str]:
         return set().union(*(map(_patient_of, batch.items) for batch in self._batches.values()))
 
-    def of(self, patients: Container[str]) -> "Released":
-        return Released(
-            {
-                lane: batch.only([n for n, e in enumerate(batch.items) if e.patient_id in patients])
-                for lane, batch in self._batches.items()
-            }
-        )
+    def where(self, wanted: Callable[[Event, Lane, Record], bool]) -> "Released":
+        kept = {}
+        for lane, batch in self._batches.items():
+            verdicts = map(wanted, batch.items, repeat(lane), batch.origins)
+            kept[lane] = batch.only([place for place, keep in enumerate(verdicts) if keep])
+        return Released(kept)
 
     def events(self) -> list[Event]:
         return in_order(self._batches.values())
@@ -64,6 +63,8 @@ class Released:
         stamps: list[int] = []
         for batch in self._batches.values():
             stamps += map(_timestamp_of, batch.origins)
+        if not stamps:
+            return
         oldest, newest = min(stamps) / 1000, max(stamps) / 1000
         if oldest >= 0 and age(oldest) == age(newest):
             yield Run(self.events(), oldest)

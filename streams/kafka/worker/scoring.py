@@ -85,8 +85,6 @@ class ScoringPartition(Owner):
     def take(self, fetch: Fetch) -> None:
         self.lanes.take(fetch)
         if batches := self.lanes.merge.release():
-            for lane, batch in batches.items():
-                batches[lane] = self._ledger.not_yet_applied(self.inputs.index(lane), batch)
             if released := self._forward_strays(Released(batches)):
                 self._apply(released)
             self.context.monitor.heartbeat()
@@ -158,22 +156,27 @@ class ScoringPartition(Owner):
 
     def _apply(self, released: Released) -> None:
         clock, now = self._clock, time.time()
-        for run in released.runs_by_age((clock.warm_before, now - self._stale_after), now):
-            self._hand_on(run, self._run_engine(run.events, released))
         if (newest := released.newest()) > clock.newest:
             clock.newest, clock.idle = newest, 0.0
+        if self._ledger.is_ahead:
+            released = released.where(self._is_new)
+        for run in released.runs_by_age((clock.warm_before, now - self._stale_after), now):
+            self._hand_on(run, self._run_engine(run.events, released))
+
+    def _is_new(self, event: Event, lane: Lane, record: Record) -> bool:
+        return not self._ledger.includes(event.patient_id, self.inputs.index(lane), record.offset)
 
     def _forward_strays(self, released: Released) -> Released:
         """Send on the events that belong to another partition, and return the rest."""
-        context, patients = self.context, released.patients()
+        context = self.context
         strays = {
             patient_id
-            for patient_id in patients.difference(self.engine.patients)
+            for patient_id in released.patients().difference(self.engine.patients)
             if partition_of(patient_id, context.partitions) != self.changelog.partition
         }
         if not strays:
             return released
-        events = [(event, released.origin(event)) for event in released.of(strays).events()]
+        events = [(e, released.origin(e)) for e in released.events() if e.patient_id in strays]
         for wave in waves(events, context.partitions):
             for event, ((topic, _), record) in wave:
                 more = {
@@ -184,7 +187,7 @@ class ScoringPartition(Owner):
             context.publisher.flush()
             context.monitor.heartbeat()
         context.monitor.metrics.forwarded.inc(len(events))
-        return released.of(patients - strays)
+        return released.where(lambda event, *_: event.patient_id not in strays)
 
     def _run_engine(self, events: list[Event], released: Released) -> Outputs:
         """Apply the events. One that the engine refuses, or fails on, becomes a dead letter."""
