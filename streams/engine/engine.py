@@ -11,7 +11,7 @@ from streams.engine.outputs import Outputs
 from streams.engine.patient import Patient
 from streams.engine.policy import HOUR, MINUTE, Policy
 from streams.engine.pressures import ARTEFACT, AVERAGED, OPENED, REPEAT
-from streams.engine.scoring import Scorer
+from streams.engine.scoring import Circumstances, Scorer
 from streams.errors import InputError
 from streams.events import Alarm, Alert, Event, Lab, Pressure, Stay
 
@@ -33,8 +33,13 @@ class Engine:
         shadows: Sequence[Model] = (),
         *,
         partitioned: bool = False,
+        noted: list[Circumstances] | None = None,
     ) -> None:
-        """A `partitioned` engine has only some patients, so it hands merged histories back."""
+        """A `partitioned` engine has only some patients, so it hands merged histories back.
+
+        `noted` gets the circumstances of each score, for trying other thresholds afterwards.
+        """
+        self._noted = noted
         self._partitioned = partitioned
         self.policy = policy = policy or Policy()
         self.patients: dict[str, Patient] = {}
@@ -49,8 +54,8 @@ class Engine:
 
     def use_models(self, models: Sequence[Model], shadows: Sequence[Model] = ()) -> None:
         """Swap models. A new one is warmed from each patient's history when it first scores."""
-        scorers = [Scorer(model, self.policy, shadow=False) for model in models]
-        scorers += [Scorer(model, self.policy, shadow=True) for model in shadows]
+        scorers = [Scorer(model, self.policy, shadow=False, noted=self._noted) for model in models]
+        scorers += [Scorer(model, self.policy, shadow=True, noted=None) for model in shadows]
         keys, ids = {s.key for s in scorers}, {s.model.id for s in scorers}
         if not len(scorers) == len(keys) == len(ids):
             raise InputError("Give one live model a predictor, and no model twice.")

@@ -1,5 +1,7 @@
 """Run one model on one patient, and publish what follows from it."""
 
+from typing import NamedTuple
+
 from streams.engine.alerts import is_validated, write_alert
 from streams.engine.history import moment
 from streams.engine.lifecycle import AlertCycle, Change
@@ -10,10 +12,22 @@ from streams.engine.policy import MINUTE, Policy
 from streams.events import Alarm, Lab, Reason, Score
 
 
+class Circumstances(NamedTuple):
+    """All that the life cycle knows at a score, but the risk. No model or threshold changes it."""
+
+    first: bool  # of a stay, or since a suspension
+    after_silence: bool
+    may_clear: bool
+    low_map: float | None
+
+
 class Scorer:
     """A model in service. It keeps nothing about any patient."""
 
-    def __init__(self, model: Model, policy: Policy, *, shadow: bool) -> None:
+    def __init__(
+        self, model: Model, policy: Policy, *, shadow: bool, noted: list[Circumstances] | None
+    ) -> None:
+        self._noted = noted
         self.model = model
         self.policy = policy
         self.key = model.id if shadow else model.card.predictor
@@ -50,9 +64,10 @@ class Scorer:
         )
         monitored = now - patient.alive_at <= policy.rescore_minutes * MINUTE
         may_clear = monitored and not low_now and low_since is None
-        change = cycle.on_score(
-            now, risk, model.card.threshold, policy, may_clear, latest if staying_low else None
-        )
+        low_map = latest if staying_low else None
+        if self._noted is not None:
+            self._noted.append(Circumstances(cycle.risk is None, cycle.silent, may_clear, low_map))
+        change = cycle.on_score(now, risk, model.card.threshold, policy, may_clear, low_map)
         if change is not None:
             reasons = model.explain(state, history, now) if change.level else []
             self._publish(patient, cycle, change, now, reasons, out)

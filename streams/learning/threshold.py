@@ -1,5 +1,7 @@
 """Turn a budget of alerts a patient-day into a threshold."""
 
+from math import isnan
+
 import numpy as np
 import polars as pl
 
@@ -7,38 +9,60 @@ from streams.engine.lifecycle import AlertCycle
 from streams.engine.policy import HOUR, MINUTE, Policy
 
 _STEPS = 11
+_CALM = pl.struct(
+    first=False, after_silence=False, may_clear=True, low_map=pl.lit(None, pl.Float64)
+)
 
 
 class AlertRates:
     """What the life cycle would publish on these scores, at any threshold.
 
-    It sees risks alone, so it also counts alerts that `ongoing` would have replaced.
+    With the `circumstances` column of `score_cohort` it raises just what the engine would.
+    Without, it takes every patient to be monitored throughout, at a pressure that is not low.
     """
 
     def __init__(self, scores: pl.DataFrame, policy: Policy) -> None:
+        if "circumstances" not in scores.columns:
+            scores = scores.with_columns(circumstances=_CALM)
         self._policy = policy
-        self._scores = scores.sort("patient_id", maintain_order=True)
-        self._times = self._scores["time"].dt.epoch("us").to_numpy() / 1e6
-        self._risks = self._scores["risk"].to_numpy()
-        self._ends = self._scores["patient_id"].rle().struct.field("len").cum_sum().to_numpy()
-        gaps = np.delete(np.diff(self._times), self._ends[:-1] - 1)
+        self._scores = scores = scores.sort("patient_id", maintain_order=True)
+        self._times = scores["time"].dt.epoch("us").to_numpy() / 1e6
+        self._risks = scores["risk"].to_numpy()
+        first, self._after_silence, self._may_clear, self._low_map = (
+            column.to_numpy() for column in scores["circumstances"].struct.unnest()
+        )
+        begins = first | scores["patient_id"].is_first_distinct().to_numpy()
+        self._ends = np.append(np.flatnonzero(begins)[1:], len(scores))
+        gaps = np.diff(self._times)[~begins[1:]]
         watched = np.minimum(gaps, policy.monitor_silence_minutes * MINUTE).sum()
         self.days = max(float(watched), HOUR) / (24 * HOUR)
 
     def changes(self, threshold: float) -> pl.DataFrame:
-        """`patient_id`, `time` and `state` of each alert, raised or cleared."""
-        rows, states = [], []
-        time_at, risk_at = self._times.item, self._risks.item
-        high = np.flatnonzero(self._risks >= threshold).tolist()
+        """`patient_id`, `time` and `state` of each alert: raised, ongoing or cleared."""
+        rows, states, policy = [], [], self._policy
+        time_at, risk_at, low_at = self._times.item, self._risks.item, self._low_map.item
+        silence_before, may_clear_at = self._after_silence.item, self._may_clear.item
+        stirring = np.flatnonzero((self._risks >= threshold) | ~np.isnan(self._low_map)).tolist()
         row = end = 0
-        # While nothing is raised, only a risk at the threshold can change anything.
-        for first in high:
+        # While nothing stands, only a risk at the threshold or a low pressure changes anything.
+        for first in stirring:
             if first < row:
                 continue
             if first >= end:
                 cycle, end = AlertCycle(), int(self._ends[self._ends.searchsorted(first, "right")])
             for row in range(first, end):
-                if change := cycle.on_score(time_at(row), risk_at(row), threshold, self._policy):
+                now, low = time_at(row), low_at(row)
+                if silence_before(row):
+                    cycle.on_silence(now)
+                change = cycle.on_score(
+                    now,
+                    risk_at(row),
+                    threshold,
+                    policy,
+                    may_clear_at(row),
+                    None if isnan(low) else low,
+                )
+                if change and change.state != "restored":
                     rows.append(row)
                     states.append(change.state)
                 if not cycle.standing:
