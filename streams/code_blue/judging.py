@@ -108,10 +108,10 @@ class CodeBlueJudge(Judge):
         return self.ranking(scores)
 
     def baseline(self) -> pl.DataFrame:
-        return self.baseline_at(self._alarms)
+        return self.baseline_at(self._alarms.select("patient_id", "time"))
 
     def baseline_at(self, moments: pl.DataFrame) -> pl.DataFrame:
-        rows = self.cases.within(moments.select("patient_id", "time")).sort("time")
+        rows = self.cases.within(moments).sort("time", maintain_order=True)
         so_far = self._alarms.sort("time").select(
             "stay", "time", n=pl.cum_count("time").over("stay")
         )
@@ -124,7 +124,7 @@ class CodeBlueJudge(Judge):
 
         shift_ago = pl.col("time") - pl.duration(hours=SHIFT_HOURS)
         count = alarms_until(pl.col("time")) - alarms_until(shift_ago)
-        return rows.select("patient_id", "time", risk=count)
+        return rows.select(moments.columns).with_columns(risk=count)
 
     def comparators(self) -> dict[str, pl.DataFrame]:
         hours = pl.int_ranges(_hours("admitted", "end").cast(pl.Int64).clip(0) + 1)

@@ -69,11 +69,11 @@ def measure(trial: Trial, seed: int) -> Result:
     ours, theirs = (
         contender.headline(everyone)
         | {"average_precision": contender.ranking.average_precision}
+        | {"ongoing_alerts_per_day": rate(judge, contender.alerts.filter(state="ongoing"))}
         | contender.at_threshold
         | calibration_measures(judge, own_outcomes)
         for contender, own_outcomes in zip((model, baseline), outcomes, strict=True)
     )
-    ours["ongoing_alerts_per_day"] = rate(judge, run.alerts.filter(pl.col("state") == "ongoing"))
 
     def part(part_judge: Judge, stays: np.ndarray) -> dict[str, Any]:
         pair = [

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from streams.cohort import TIME, Cohort
-from streams.engine.engine import Engine
 from streams.engine.model import Model
 from streams.engine.policy import Policy
-from streams.engine.replay import replay
 from streams.events import Alert, Event
-from streams.learning.scores import scores_table
+from streams.learning.scores import score_batches
 from streams.progress import progress
 
 _ALERT_COLUMNS = {
@@ -30,7 +28,7 @@ _ALERT_COLUMNS = {
 class Run:
     """What one predictor published. Under cross-validation it had a model for each fold.
 
-    `scores` has `patient_id`, `time`, `risk`, and the `threshold` and `fold` of the model.
+    `scores` has the columns of `score_cohort`, and the `threshold` and `fold` of the model.
     """
 
     models: list[Model]
@@ -45,10 +43,10 @@ class Run:
 
 
 def run_model(cohort: Cohort, model: Model, policy: Policy) -> Run:
-    scores, alerts = [scores_table([])], [_alerts_table([])]
-    for out in replay(Engine([model], policy), _batches(cohort, model.card.predictor)):
-        scores.append(scores_table(out.scores))
-        alerts.append(_alerts_table(out.alerts))
+    scores, alerts = [], []
+    for scored, published in score_batches(_batches(cohort, model.card.predictor), model, policy):
+        scores.append(scored)
+        alerts.append(_alerts_table(published))
     table = pl.concat(scores, rechunk=True).with_columns(threshold=model.card.threshold, fold=0)
     return Run([model], table, pl.concat(alerts, rechunk=True))
 

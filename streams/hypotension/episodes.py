@@ -70,7 +70,7 @@ def label_minutes(cohort: Cohort, policy: Policy) -> Labels:
         "stay",
         "patient_id",
         "time",
-        end=pl.col("time") + pl.duration(minutes=pl.Series(ends - onsets)),
+        end=pl.col("time") + pl.duration(minutes=pl.lit(pl.Series(ends - onsets))),
     )
     return Labels(stays, minutes.drop("onset"), episodes)
 

@@ -29,6 +29,8 @@ DAY_MINUTES = 1440
 # Entrants knew only that 10 to 16 of test set B's 40 records were H.
 SET_B_RECORDS, SET_B_MOST_H = 40, 16
 
+# Rounded, or the running sum's error would break ties between equal means.
+_BASELINE = -pl.col("map").rolling_mean_by("key", f"{BASELINE_MINUTES}i").round(6)
 # A minute's mean is not known until the minute ends.
 _MINUTE_END = pl.col("time") + pl.duration(microseconds=59_999_999)
 
@@ -120,9 +122,12 @@ class HypotensionJudge(Judge):
         )
 
     def baseline(self) -> pl.DataFrame:
-        # Rounded, or the running sum's error would break ties between equal means.
-        mean = pl.col("map").rolling_mean_by("key", f"{BASELINE_MINUTES}i").round(6)
-        return self.labels.minutes.select("patient_id", _MINUTE_END, risk=-mean)
+        return self.labels.minutes.select("patient_id", _MINUTE_END, risk=_BASELINE)
+
+    def baseline_at(self, moments: pl.DataFrame) -> pl.DataFrame:
+        risks = self.labels.minutes.select("key", risk=_BASELINE)
+        keyed = locate(moments.drop("risk"), self.stays).with_columns(key=KEY)
+        return keyed.join(risks, on="key", maintain_order="left").drop("key", "stay")
 
     def comparators(self) -> dict[str, pl.DataFrame]:
         below = pl.col("map") < BEDSIDE_MAP

@@ -75,9 +75,9 @@ class Judge(ABC):
     def baseline(self) -> pl.DataFrame:
         """The scores of the simple rule that a model must beat."""
 
+    @abstractmethod
     def baseline_at(self, moments: pl.DataFrame) -> pl.DataFrame:
-        """The baseline at the times of a model's scores, where its own scores come at others."""
-        return self.baseline()
+        """The rows, each patient's in order, with the baseline as `risk` wherever it has one."""
 
     def watched(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that fall in the time counted by `days`, with `stay`."""

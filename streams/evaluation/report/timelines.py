@@ -156,4 +156,4 @@ class _Window:
             if piece["x"].n_unique() > 1:
                 plot.line(style, piece.iter_rows())
             else:
-                plot.dot(style, *piece.row(-1), "", 2)
+                plot.dot(style, piece.item(-1, 0), piece.item(-1, 1), radius=2)
