@@ -53,7 +53,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "bed": _TEXT,
         "encounter": _TEXT,
     },
-    # Transfers and merges, which a row of `stays` cannot hold.
+    # What a row of `stays` cannot hold: transfers, merges and a discharge with no admission.
     "movements": {
         "patient_id": _TEXT,
         "time": TIME,

@@ -45,7 +45,7 @@ LAYOUTS = {
     "movements": Layout(
         SCHEMAS["movements"],
         required=("patient_id", "time", "action"),
-        choices={"action": {"transfer": "transfer", "merge": "merge"}},
+        choices={"action": {action: action for action in ("transfer", "merge", "discharge")}},
         refused={
             "a merge needs another patient's id in `into`": (pl.col("action") == "merge")
             & (pl.col("into").fill_null(pl.col("patient_id")) == pl.col("patient_id"))

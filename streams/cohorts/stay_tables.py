@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 from typing import Any
 
@@ -67,8 +67,14 @@ class _Course:
         self.stays = self.stays or [self.implied]
         last = self.stays[-1]
         ends_the_one_before = len(self.stays) > 1 and self.stays[-2].discharged == move.time
-        if last.discharged is None and (move.action == "merge" or not ends_the_one_before):
+        if ends_the_one_before and move.action == "discharge":
+            return
+        if last.discharged is None:
             last.discharged = move.time
+        elif move.action == "discharge" and move.time > last.discharged:
+            self.movements.append(move)  # it ends whatever readings began with no admission
+        # Just after, so that what was read at the moment of leaving stays excluded.
+        self._resume(move.time + timedelta(microseconds=1))
 
     def _resume(self, time: datetime) -> None:
         if self.exclusions and self.exclusions[-1].to is None:
