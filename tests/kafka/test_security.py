@@ -14,11 +14,11 @@ from streams.kafka import clients
 from streams.kafka.embedded import embedded_broker
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics
-from streams.models import save_models
+from streams.models import load_models
 from tests.brokers.certificates import Certificates
 from tests.brokers.fixtures import Broker
 from tests.engine.fakes import START
-from tests.kafka.worker.harness import SIMPLE_MODELS, Worker, alerts, caught_up, replayed
+from tests.kafka.worker.harness import Worker, alerts, caught_up, replayed
 
 MANUAL = Path(__file__).parents[2] / "docs" / "security.md"
 
@@ -31,14 +31,13 @@ def open_door(apache_server):
 
 @pytest.fixture
 def ward(tmp_path):
-    cohort = simulate(3, 8, end=START)
+    cohort = simulate(4, 12, end=START)
     write_cohort(cohort, tmp_path / "ward", "csv")
-    save_models(SIMPLE_MODELS, tmp_path / "models")
     return [event for batch in cohort.events() for event in batch]
 
 
 def score(signed_in, open_door, folder, **settings):
-    worker = Worker(signed_in, folder / "worker", models=folder / "models", **settings)
+    worker = Worker(signed_in, folder / "worker", models="example", **settings)
     try:
         worker.ready()
         caught_up(open_door, [settings["raw_topics"]] if "raw_topics" in settings else ())
@@ -50,7 +49,7 @@ def score(signed_in, open_door, folder, **settings):
 
 def replay(signed_in, folder):
     source = f"kafka://{signed_in.address}"
-    signed_in.run("replay", source, "--models", folder / "models", "--out", folder / "out")
+    signed_in.run("replay", source, "--models", "example", "--out", folder / "out")
     return (folder / "out" / "alerts.jsonl").read_text()
 
 
@@ -60,7 +59,7 @@ def test_feed_worker_and_replay_work_over_tls(apache_server, open_door, ward, tm
     signed_in = open_door.using(**settings)
     signed_in.run("feed", tmp_path / "ward")
     log = score(signed_in, open_door, tmp_path, log_level="debug")
-    expected = {alert.id for alert in replayed(ward)}
+    expected = {alert.id for alert in replayed(ward, load_models("example"))}
     assert expected
     assert expected <= {alert.id for alert in alerts(open_door)}
     assert expected <= set(re.findall(r'"id":"(\w+)"', replay(signed_in, tmp_path)))

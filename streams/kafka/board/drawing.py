@@ -19,6 +19,7 @@ QUIET_SECONDS = 5 * 60
 _BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"ongoing": "#ff5f5f", "raised": "#ffaf00", "no_signal": "#af87ff"}
 _CALM = "#5fafaf"
+_OLD_SECONDS = 3600
 _MOST_REASONS = 3
 _TABLE_HEAD_LINES = 2
 
@@ -80,32 +81,42 @@ def _warnings(quiet_seconds: float | None) -> list[Text]:
 
 def _table(ward: Ward, rows: list[Row], width: int) -> Table:
     predictors = sorted(ward.predictors, reverse=True)
+    widest_id = min(max([7, *(len(printable(row.patient_id)) for row in rows)]), width // 5)
+    widest_bed = min(max([3, *(len(words.place(r.unit, r.bed)) for r in rows)]), width // 8)
     # A narrow terminal gives up the older part of each trend before anything else.
-    steps = max(0, min(TREND_STEPS, (width - 34) // max(1, len(predictors)) - 18))
-    table = Table(box=box.SIMPLE_HEAD, expand=True, show_edge=False, border_style="dim")
-    table.add_column("Patient", no_wrap=True, max_width=max(12, width // 6))
-    table.add_column("Bed", no_wrap=True, max_width=max(8, width // 10))
+    room = (width - widest_id - widest_bed - 12) // max(1, len(predictors))
+    steps = max(0, min(TREND_STEPS, room - 17))
+    table = Table(
+        box=box.SIMPLE_HEAD, expand=True, show_edge=False, padding=(0, 0, 0, 1), border_style="dim"
+    )
+    table.add_column("Patient", no_wrap=True, max_width=widest_id)
+    table.add_column("Bed", no_wrap=True, max_width=widest_bed)
     for predictor in predictors:
         table.add_column(_line(words.title(predictor).capitalize()), no_wrap=True)
     table.add_column("As of", no_wrap=True, justify="right")
     tops = {predictor: _top(ward, rows, predictor) for predictor in predictors}
     for row in rows:
-        heard = datetime.fromtimestamp(row.heard, UTC)
-        days_ago = int((ward.clock - row.heard) // 86_400)
         table.add_row(
             _line(printable(row.patient_id), style="bold" if row.urgency else ""),
             _line(words.place(row.unit, row.bed)),
             *(_cell(row, name, tops[name], steps) for name in predictors),
-            _line(f"-{days_ago} d" if days_ago else f"{heard:%H:%M}", style="dim"),
+            _as_of(row, ward.clock),
         )
     return table
+
+
+def _as_of(row: Row, clock: float) -> Text:
+    age = clock - row.heard
+    heard = f"{datetime.fromtimestamp(row.heard, UTC):%H:%M}"
+    style = _COLOURS["no_signal"] if age > _OLD_SECONDS else "dim"
+    return _line(f"-{age // 86_400:.0f} d" if age >= 86_400 else heard, style=style)
 
 
 def _top(ward: Ward, rows: list[Row], predictor: str) -> float:
     """The risk of a full bar. It is the same down a column, so that rows can be compared."""
     tracks = [row.tracks[predictor] for row in rows if predictor in row.tracks]
     peaks = [risk for track in tracks for risk in track.peaks.values()]
-    return max(ward.thresholds.get(predictor, 0), *peaks, 0.01)
+    return max(ward.thresholds.get(predictor, 0), *peaks, 0.1)
 
 
 def _cell(row: Row, predictor: str, top: float, steps: int) -> Text:
@@ -115,7 +126,7 @@ def _cell(row: Row, predictor: str, top: float, steps: int) -> Text:
     if track.risk is None:
         if track.alert is None:
             return _line("not scored", style="dim italic")
-        uncleared = " alert not cleared" if track.urgency > 1 else ""
+        uncleared = " not cleared" if track.urgency > 1 else ""
         return _line(_badge("no_signal"), (uncleared, _COLOURS["raised"]))
     colour = _COLOURS[track.alert.state] if track.alert else _CALM
     trend = track.trend()[TREND_STEPS - steps :]
@@ -129,7 +140,7 @@ def _cell(row: Row, predictor: str, top: float, steps: int) -> Text:
 
 
 def _badge(state: str) -> tuple[str, str]:
-    return f" {words.title(state).upper()} ".ljust(9), f"bold black on {_COLOURS[state]}"
+    return words.title(state).upper().center(9), f"bold black on {_COLOURS[state]}"
 
 
 def _more(hidden: list[Row]) -> Text:

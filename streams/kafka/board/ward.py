@@ -65,10 +65,13 @@ class Row:
     def suspended(self) -> bool:
         return self.suspended_at >= self.heard and not self.urgency
 
-    @property
-    def present(self) -> bool:
-        """Only the worker ends an alert, so a discharge alone hides none."""
-        return self.urgency > 0 or self.heard > self.ended
+    def is_present(self, clock: float) -> bool:
+        """Only the worker ends an alert. Stays can be read far ahead of a backlog's scores."""
+        return (
+            self.urgency > 0
+            or self.heard > self.ended
+            or (self.heard > -inf and self.ended > clock + TREND_STEP_SECONDS)
+        )
 
 
 class Ward:
@@ -120,7 +123,7 @@ class Ward:
 
     def by_risk(self) -> list[Row]:
         """Standing alerts first, then lost signals, then the nearest to a threshold."""
-        rows = [row for row in self._rows.values() if row.present]
+        rows = [row for row in self._rows.values() if row.is_present(self.clock)]
         return sorted(rows, key=lambda row: (-row.urgency, -self._nearness(row), row.patient_id))
 
     def forget_before(self, time: float) -> None:

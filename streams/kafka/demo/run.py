@@ -21,6 +21,8 @@ from streams.kafka.topics import Topics, create_topics
 # The embedded broker keeps 5 MB a partition. This many compressed events fit in one with room.
 MOST_UNREAD = 50_000
 STEP_SECONDS = 0.2
+# On a slow machine the feed waits, or the board would lag behind and then leap.
+MOST_STEPS_AHEAD = 15
 STALL_SECONDS = 120
 PLAIN_LINES = 20
 
@@ -67,6 +69,7 @@ def _play(
     total, alerts = cohort.event_count(), []
     name = "SIMULATED ward" if cohort.simulated else cohort.name
     batch_size = min(ceil(total / max(1, seconds / STEP_SECONDS)), MOST_UNREAD // 2)
+    most_unread = min(MOST_UNREAD, MOST_STEPS_AHEAD * batch_size)
 
     with screen(follower, PLAIN_LINES) as show:
 
@@ -84,7 +87,7 @@ def _play(
 
         def may_send() -> bool:
             due = began + seconds * feed.delivered.total() / total
-            return time.monotonic() >= due and worker.backlog() + batch_size <= MOST_UNREAD
+            return time.monotonic() >= due and worker.backlog() + batch_size <= most_unread
 
         wait_until(worker.is_ready)
         began = time.monotonic()

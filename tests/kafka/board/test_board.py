@@ -49,7 +49,7 @@ def test_no_signal_shows_no_risk_and_says_when_an_alert_was_never_cleared():
     text = drawn(ward)
     assert "NO SIGNAL" in row_of(text, "calm")
     assert "2.0%" not in text
-    assert "NO SIGNAL  alert not cleared" in row_of(text, "ill")
+    assert "NO SIGNAL not cleared" in row_of(text, "ill")
     assert ward.by_risk()[0].patient_id == "ill"
 
 
@@ -75,6 +75,13 @@ def test_a_discharge_that_the_worker_has_not_acted_on_hides_no_alert():
     ward = ward_of([reading(0, 62)])
     ward.add_stay(stay(5, "discharge"))
     assert "RAISED" in row_of(drawn(ward), "p1")
+
+
+def test_a_discharge_read_far_ahead_of_the_scores_does_not_hide_the_patient_yet():
+    ward = ward_of([reading(0, 85)])
+    ward.add_stay(stay(300, "discharge"))
+    ward.add_stay(stay(300, "discharge", "never scored"))
+    assert [row.patient_id for row in ward.by_risk()] == ["p1"]
 
 
 def test_a_cuff_risk_is_marked_and_evidence_is_shown():
