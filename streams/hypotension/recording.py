@@ -16,7 +16,8 @@ from streams.events import Reason
 from streams.learning.scores import score_cohort
 from streams.progress import progress
 
-# From a patient's minute log to arrays of a fixed shape. It is sent to other processes.
+# From a patient's minute log to arrays of a fixed shape. It is sent to other processes, so it
+# must be plain Python: a kernel that is sent would be compiled again there.
 Observer = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 _READINGS_IN_A_JOB = 150_000
@@ -24,7 +25,7 @@ _READINGS_IN_A_JOB = 150_000
 
 @dataclass(frozen=True)
 class Recording:
-    """`rows` has `patient_id`, `time`, and `row`, which is the index into each of `arrays`."""
+    """`rows` is sorted by `patient_id` and `time`. Its `row` is the index into `arrays`."""
 
     rows: pl.DataFrame
     arrays: list[np.ndarray]
@@ -68,4 +69,5 @@ def _record(
 ) -> tuple[pl.DataFrame, list[np.ndarray]]:
     recorder = _Recorder(observe)
     rows = score_cohort(cohort, recorder, policy).drop("risk")
-    return rows, [np.array(parts) for parts in zip(*recorder.seen, strict=True)]
+    order = rows.select(pl.arg_sort_by("patient_id", "time")).to_series().to_numpy()
+    return rows[order], [np.array(parts)[order] for parts in zip(*recorder.seen, strict=True)]

@@ -22,7 +22,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 class DefaultSettings(Settings, frozen=True, kw_only=True):
     alerts_per_day: Annotated[
         float, Meta(gt=0, description="The budget of alerts a patient-day: it sets the threshold.")
-    ] = 3
+    ] = 5
     patterns: Annotated[
         int, Meta(ge=0, le=100, description="The most patterns to offer the model; 0 for none.")
     ] = 12
@@ -30,7 +30,7 @@ class DefaultSettings(Settings, frozen=True, kw_only=True):
         tuple[Annotated[float, Meta(ge=-20, le=20)], ...],
         Meta(max_length=6, description="Also learn from the cohort moved by these, in mmHg."),
     ] = (4, -4, -8)
-    ridge: Annotated[float, Meta(gt=0, description="The L2 penalty on the weights.")] = 0.05
+    ridge: Annotated[float, Meta(gt=0, description="The L2 penalty on the weights.")] = 1
 
 
 class PaperSettings(Settings, frozen=True, kw_only=True):

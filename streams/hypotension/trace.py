@@ -18,6 +18,8 @@ CLEANED_MINUTES: Final = 120
 TOLERANCE: Final = 6 * TENTHS
 
 _NEIGHBOURS: Final = 5
+# Readings that come this seldom cannot wait for each other.
+_CHARTED_MINUTES: Final = 4
 _ABOVE_ALL: Final = 10_000
 
 
@@ -55,10 +57,13 @@ def _without_spikes(rows: np.ndarray) -> np.ndarray:
     around = np.empty(_NEIGHBOURS, np.int32)
     for index in range(count):
         first = max(0, min(index - _NEIGHBOURS // 2, count - _NEIGHBOURS))
+        last = min(first + _NEIGHBOURS, count) - 1
+        charted = places[last] - places[first] >= _CHARTED_MINUTES * (last - first)
+        nearby = _CHARTED_MINUTES if charted else LINE_HOLD_MINUTES
         filler = _ABOVE_ALL  # alternates with 0, so that fewer readings give their upper median
         for step in range(_NEIGHBOURS):
             other = first + step
-            if other < count and abs(places[other] - places[index]) < LINE_HOLD_MINUTES:
+            if other <= last and abs(places[other] - places[index]) < nearby:
                 around[step] = values[other]
             else:
                 around[step], filler = filler, _ABOVE_ALL - filler

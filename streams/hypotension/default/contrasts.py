@@ -6,8 +6,9 @@ from math import ceil
 import numpy as np
 
 from streams.hypotension.default.bags import Bags
-from streams.hypotension.default.model import Pattern
+from streams.hypotension.default.model import Pattern, table_of
 from streams.hypotension.default.words import ALPHABET, SEGMENT_MINUTES, STEPS
+from streams.hypotension.matching import occurrences
 from streams.hypotension.mining import distinguishing
 
 GAPS = (0, 2)
@@ -17,6 +18,8 @@ MIN_SUPPORTS = (0.05, 0.1, 0.2, 0.4)
 LIFT = 1.3
 # Alerts are taken at the threshold that catches this share of episodes.
 CAUGHT = 0.8
+# Two patterns say the same if they share more than this part of their matches.
+MOST_OVERLAP = 0.6
 
 
 def mine_contrasts(bags: Bags, scores: np.ndarray, most: int) -> tuple[Pattern, ...]:
@@ -38,4 +41,18 @@ def mine_contrasts(bags: Bags, scores: np.ndarray, most: int) -> tuple[Pattern, 
             supports = found.positives / len(true), found.negatives / len(false)
             # Cohen's h: a difference of shares, on a scale where its noise is even.
             strengths[pattern] = float(np.subtract(*np.arcsin(np.sqrt(supports))))
-    return tuple(sorted(strengths, key=lambda pattern: -strengths[pattern])[:most])
+    ranked = tuple(sorted(strengths, key=lambda pattern: -strengths[pattern]))
+    return _unlike(ranked, true, most)
+
+
+def _unlike(ranked: tuple[Pattern, ...], words: np.ndarray, most: int) -> tuple[Pattern, ...]:
+    """Take patterns in order, passing over any that matches much the same words as one taken."""
+    matches = occurrences(table_of(ranked), words).T
+    taken: list[int] = []
+    for index, own in enumerate(matches):
+        if len(taken) == most:
+            break
+        shared, either = (matches[taken] & own).sum(axis=1), (matches[taken] | own).sum(axis=1)
+        if np.all(shared <= MOST_OVERLAP * either):
+            taken.append(index)
+    return tuple(ranked[index] for index in taken)

@@ -30,33 +30,37 @@ _LOW = f"MAP was {LOW_MAP:g} mmHg or less for"
 
 MEASURES: Final = {
     "level": Measure(
-        "MAP over the last 3 min", "MAP is {:.0f} mmHg", (95, 85, 78, 73, 69, 66, 63, 60, 55)
+        "Low MAP over the last 3 min", "MAP is {:.0f} mmHg", (95, 85, 78, 73, 69, 66, 63, 60, 55)
     ),
     "fall": Measure(
-        "Fall below the mean of the last 30 min",
+        "MAP below its mean of the last 30 min",
         "MAP is {:.0f} mmHg {side} its mean of the last 30 min",
         (10, 4, 0, -4, -10),
     ),
     "new_low": Measure(
-        "Nearness to a new low for the last 30 min",
+        "MAP near or below its lowest of the last 30 min",
         "MAP is {:.0f} mmHg {side} its lowest of the 30 min before",
         (6, 3, 0, -3),
     ),
     "lowest_1h": Measure(
-        "Lowest MAP of the last hour",
+        "A deep dip in the last hour",
         "The lowest MAP of the last hour was {:.0f} mmHg",
         (80, 70, 64, 60, 55),
     ),
     "mean_2h": Measure(
-        "Mean MAP of the last 2 h",
+        "Low mean MAP over the last 2 h",
         "MAP averaged {:.0f} mmHg over the last 2 h",
         (90, 78, 70, 65, 60),
     ),
-    "low_1h": Measure("Time low in the last hour", _LOW + " {:.0%} of the last hour", _SHARES),
-    "low_6h": Measure("Time low in the last 6 h", _LOW + " {:.0%} of the last 6 h", _SHARES),
-    "low_24h": Measure("Time low in the last 24 h", _LOW + " {:.0%} of the last 24 h", _SHARES),
+    "low_1h": Measure(
+        "Time spent low in the last hour", _LOW + " {:.0%} of the last hour", _SHARES
+    ),
+    "low_6h": Measure("Time spent low in the last 6 h", _LOW + " {:.0%} of the last 6 h", _SHARES),
+    "low_24h": Measure(
+        "Time spent low in the last 24 h", _LOW + " {:.0%} of the last 24 h", _SHARES
+    ),
     "since_episode": Measure(
-        "Hours since a hypotensive episode",
+        "A recent hypotensive episode",
         "MAP was last low for half an hour {:.1f} h ago",
         (24, 12, 4, 1.5, 0.5),
     ),
@@ -71,31 +75,21 @@ _NOT_KNOWN: Final = 10_000
 def measure(trace: np.ndarray, alone: bool, shift: float, values: np.ndarray) -> None:
     """Fill `values` in the order of `MEASURES`, as if all pressures were `shift` mmHg higher.
 
-    A reading that stands `alone`, as a cuff's does, is the level by itself.
+    A reading that stands `alone`, as a cuff's does, is the level by itself. Otherwise the
+    newest minute, which is a single reading, is only used together with the two before it.
     """
     low = round((LOW_MAP - shift) * TENTHS)
-    level = trace[-1] / TENTHS if alone else _level(trace[-_RECENT:])
+    level = trace[-1] / TENTHS if alone else mean(trace[-_RECENT:])
     before = _lowest(trace[-30 - _RECENT : -_RECENT])
     values[0] = level + shift
     values[1] = level - mean(trace[-30:])
     values[2] = level - before / TENTHS if before != _NOT_KNOWN else 0.0
-    values[3] = _lowest(trace[-60:]) / TENTHS + shift
+    values[3] = min(level, _lowest(trace[-60:-1]) / TENTHS) + shift
     values[4] = mean(trace[-120:]) + shift
     values[5] = _share_low(trace[-60:], low)
     values[6] = _share_low(trace[-360:], low)
     values[7] = _share_low(trace, low)
     values[8] = (_minutes_since_episode(trace, low) if values[7] else DAY_MINUTES) / 60
-
-
-@compiled
-def _level(recent: np.ndarray) -> float:
-    """Newer minutes count for more, but the newest is one reading and cannot stand alone."""
-    total = weights = 0
-    for minute in range(len(recent)):
-        weight = minute + 1 if recent[minute] else 0
-        total += weight * recent[minute]
-        weights += weight
-    return total / (TENTHS * weights)
 
 
 @compiled

@@ -27,7 +27,7 @@ from streams.progress import progress
 # Minutes inside an episode are not judged, so the data say little of very low pressures. From
 # the level's last knot down to this one, the log-odds rise by a fixed amount that is not learned.
 SEVERE_MAP = 30.0
-SEVERE_ADDS = 5.0
+SEVERE_ADDS = 3.0
 
 _RAMPS = [
     (column, start, end)
@@ -41,7 +41,7 @@ def train_default(
     cohort: Cohort, labels: HypotensionJudge, settings: DefaultSettings, request: Request
 ) -> Fit:
     shifts = tuple(dict.fromkeys(map(float, (0, *settings.shifts))))
-    recording = record(cohort, partial(observe, shifts=shifts), request.policy)
+    recording = record(cohort, partial(_observe, shifts=shifts), request.policy)
     rows, (values, words) = recording.rows, recording.arrays
     judged, random = labels.label(rows), np.random.default_rng(request.seed)
 
@@ -79,6 +79,10 @@ def learn(bags: Bags, settings: DefaultSettings) -> tuple[tuple[Pattern, ...], n
         patterns = mine_contrasts(bags, scores, settings.patterns)
         weights = fit_weights(_features(bags.values, bags.words, patterns), bags, settings.ridge)
     return patterns, weights
+
+
+def _observe(minutes: np.ndarray, shifts: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    return observe(minutes, shifts)
 
 
 def _moved(cohort: Cohort, shift: float) -> Cohort:

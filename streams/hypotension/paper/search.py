@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.metrics import roc_auc_score
 
 from streams.errors import InputError
 from streams.hypotension.matching import occurrences
@@ -15,6 +14,7 @@ from streams.hypotension.mining import Pattern, distinguishing
 from streams.hypotension.paper.model import Voter, table_of
 from streams.hypotension.sax import normal_cuts, spell_all
 from streams.hypotension.settings import PaperSettings
+from streams.learning.curves import Curve
 from streams.progress import progress
 
 _ROUNDING = 1e-9
@@ -69,7 +69,7 @@ def search(
             held = folds == fold
             voters = elect(spelled[~held], positive[~held], choice, settings.voters)
             scores[held] = margins(spelled[held], voters, choice.gap)
-        return float(roc_auc_score(positive, scores))
+        return Curve.of_samples(scores, positive, np.zeros(len(scores)), 1).auroc()
 
     aurocs = []
     with progress("Searching SAX settings", len(choices)) as advance:

@@ -34,7 +34,9 @@ def train_paper(
     judged = labels.label(rows)
     forecast = not cohort.forecasts.is_empty()
     examples = _forecasts(cohort, rows) if forecast else _drawn(judged, request.seed)
-    examples = examples.join(cohort.people(), on="patient_id").sort("row", "positive")
+    examples = examples.join(cohort.people(), on="patient_id").sort(
+        "patient_id", "time", "positive"
+    )
     chosen, positive = examples["row"].to_numpy(), examples["positive"].to_numpy()
     if min(positive.sum(), (~positive).sum()) < FOLDS:
         raise CannotLabelError(
@@ -72,7 +74,9 @@ def _observe(minutes: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray]:
 def _forecasts(cohort: Cohort, rows: pl.DataFrame) -> pl.DataFrame:
     """The last window before each T0."""
     return (
-        cohort.forecasts.select("patient_id", "time", positive=pl.col("label") == "H")
+        cohort.forecasts.select(
+            "patient_id", "time", positive=pl.col("label").str.to_uppercase() == "H"
+        )
         .sort("time")
         .join_asof(
             rows.sort("time"),
