@@ -22,11 +22,13 @@ from streams.learning.fit import CannotLabelError
 from streams.progress import progress
 
 CALIBRATION_FOLDS = 3
-MOST_CONTROL_SHIFTS = 15_000
+MOST_CONTROL_SCORES = 150_000
 # How much of a family's common weight each member gets.
-FAMILY_SHARE = 0.5
+FAMILY_SHARE = 0.35
+# A term belongs to its family only if it is this many times as common before events.
+FAMILY_LIFT = 1.25
 # The lasso penalty, in standard errors of a term that is on for half of the cases.
-LASSO = 0.04
+LASSO = 0.02
 SMALLEST_WEIGHT = 0.01
 _SETS_TO_TRIM = 300
 
@@ -79,12 +81,10 @@ def fit(study: Study, settings: DefaultSettings, seed: int) -> Parameters:
             "too few of its cases or controls have alarms or labs. Give it a longer period, and "
             "check that the outcomes' times are in the same zone as the alarms'."
         )
-    features, families = study.tape.features(parameters, rows), _families(offered)
-    loss = PeriodLoss(np.hstack([features, features @ families]), sizes, is_case)
-    may_lower = np.array([c.may_lower for c in offered] + [False] * families.shape[1])
-    cases = int(is_case.sum())
-    fitted = fit_weights(loss, may_lower, settings.shrinkage / cases, LASSO / sqrt(cases))
-    weights = fitted[: len(offered)] + families @ fitted[len(offered) :]
+    loss, cases = PeriodLoss(study.tape.features(parameters, rows), sizes, is_case), is_case.sum()
+    weights = fit_weights(
+        loss, _design(offered, loss), settings.shrinkage / cases, LASSO / sqrt(cases)
+    )
     terms = zip(parameters.terms, weights.tolist(), strict=True)
     kept = (
         replace(term, weight=weight) for term, weight in terms if abs(weight) >= SMALLEST_WEIGHT
@@ -109,7 +109,7 @@ def _superalarms(
                     raise
                 break  # the higher supports have given patterns enough
         promising = windows.superalarms(sorted(sets), settings.fpr_max, _SETS_TO_TRIM)
-        cores = windows.cores(promising, settings.fpr_max)
+        cores = windows.cores(promising)
         best = windows.superalarms(cores, settings.fpr_max, settings.most_patterns)
         choices.append((windows.merit(best), hours, [windows.pattern(items) for items in best]))
     return max(choices, key=lambda choice: choice[0])[1:]
@@ -118,25 +118,33 @@ def _superalarms(
 def _periods(
     study: Study, gap_hours: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each case's lead-up and a sample of controls' shifts: their rows, sizes and labels."""
+    """Each case's lead-up and a sample of controls' shifts: their rows, sizes and labels.
+
+    One score an hour is enough, but a lab panel is scored after each result, and all of those
+    are kept: half of a panel must not look worse than the whole.
+    """
     shift = pl.when(IS_CASE).then(-1).otherwise(pl.col("hours") // SHIFT_HOURS).alias("shift")
+    ends_hour = pl.struct("stay", pl.col("hours").floor()).is_last_distinct()
     periods = (
         study.scores.filter(~IS_CASE | pl.col("lead").is_between(gap_hours, HORIZON_HOURS))
-        .group_by("stay", shift, hour=pl.col("hours").floor())
-        .agg(pl.col("row").max())
-        .group_by("stay", "shift")
-        .agg(pl.col("row").sort())
-        .sort(pl.col("row").list.first())
+        .filter(ends_hour | pl.struct("stay", "time").is_duplicated())
+        .group_by("stay", shift, maintain_order=True)
+        .agg("row")
     )
     is_case = (periods["shift"] < 0).to_numpy()
+    sizes = periods["row"].list.len().cast(int).to_numpy()
     controls = np.random.default_rng(seed).permutation(np.flatnonzero(~is_case))
-    kept = np.sort(np.append(np.flatnonzero(is_case), controls[:MOST_CONTROL_SHIFTS]))
-    rows = periods["row"].gather(kept)
-    return rows.explode().to_numpy(), rows.list.len().cast(int).to_numpy(), is_case[kept]
+    controls = controls[sizes[controls].cumsum() <= MOST_CONTROL_SCORES]
+    kept = np.sort(np.append(np.flatnonzero(is_case), controls))
+    return periods["row"].gather(kept).explode().to_numpy(), sizes[kept], is_case[kept]
 
 
-def _families(offered: list[Candidate]) -> np.ndarray:
-    """A column for each family, which marks its members."""
+def _design(offered: list[Candidate], loss: PeriodLoss) -> np.ndarray:
+    """The ways to add weight: to one term, to a whole family, or from a term that may lower."""
     names = list(dict.fromkeys(c.family for c in offered if c.family is not None))
-    members = [[candidate.family == name for name in names] for candidate in offered]
-    return np.array(members, np.float32) * FAMILY_SHARE
+    families = np.array([[c.family == name for name in names] for c in offered], float)
+    in_case = np.repeat(loss.is_case, loss.sizes)
+    among_cases, among_all = loss.features[in_case].mean(axis=0), loss.features.mean(axis=0)
+    families[among_cases <= FAMILY_LIFT * among_all] = 0
+    singly = np.eye(len(offered))
+    return np.hstack([singly, families * FAMILY_SHARE, -singly[:, [c.may_lower for c in offered]]])

@@ -5,8 +5,9 @@ transactions that hold it, and is checked against only the maximal sets that hol
 keeps sparse data as cheap as dense.
 """
 
+from array import array
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class TooManyItemsetsError(ValueError):
 
 
 def maximal_itemsets(
-    transactions: Sequence[Sequence[int]], minimum_count: int, limit: int = 100_000
+    transactions: Sequence[list[int]], minimum_count: int, limit: int = 100_000
 ) -> list[tuple[int, ...]]:
     """Every set that is in `minimum_count` transactions or more and in no larger such set.
 
@@ -35,7 +36,10 @@ def maximal_itemsets(
     """
     minimum_count = max(1, minimum_count)
     lengths = np.fromiter(map(len, transactions), np.int64, len(transactions))
-    items = np.fromiter(chain.from_iterable(transactions), np.int64, lengths.sum())
+    flat = array("I")  # three times as fast as numpy at reading Python's integers
+    for transaction in transactions:
+        flat.fromlist(transaction)
+    items = np.frombuffer(flat, np.uint32)
     counts = np.bincount(items)
     rarest_first = np.argsort(counts, kind="stable")
     frequent = rarest_first[counts[rarest_first] >= minimum_count]

@@ -33,6 +33,10 @@ class CodeBlueModel(Model):
         self._layout = layout = Layout(parameters)
         self._tables, self._levels = layout.tables, Levels(layout.spans)
         self._terms, self._intercept = parameters.terms, parameters.intercept
+        topics: dict[object, int] = {}
+        self._topics = np.array(
+            [topics.setdefault(_topic(t), len(topics)) for t in self._terms], int
+        )
         self.accumulated_names = [term.text for term in layout.patterns]
 
     def start(self) -> ModelState:
@@ -64,17 +68,13 @@ class CodeBlueModel(Model):
         levels = self._levels.read(history.pressure, now)
         values = kernels.read_terms(self._tables, state[0], levels, now)
         added = values * self._tables.terms[:, kernels.WEIGHT]
-        topics: dict[object, list[int]] = {}
-        for index in np.argsort(-added, kind="stable")[: np.count_nonzero(added > 0)].tolist():
-            topics.setdefault(_topic(self._terms[index]), []).append(index)
-
-        total, reasons = added[added > 0].sum(), []
-        for indices in topics.values():
-            term = self._terms[indices[0]]
-            share = round(float(added[indices].sum() / total), 3)
-            reasons.append(Reason(_kind(term), term.text, share, _inputs(term)))
-        reasons.sort(key=lambda reason: -(reason.share or 0))
-        return [reason for reason in reasons[:MOST_REASONS] if reason.share]
+        by_topic = np.bincount(self._topics, added).clip(0)
+        reasons = []
+        for topic in np.argsort(-by_topic, kind="stable")[:MOST_REASONS]:
+            if share := by_topic[topic] and round(float(by_topic[topic] / by_topic.sum()), 3):
+                term = self._terms[np.where(self._topics == topic, added, 0).argmax()]
+                reasons.append(Reason(_kind(term), term.text, share, _inputs(term)))
+        return reasons
 
     def describe(self) -> list[Term]:
         weights: dict[tuple[Literal["pattern", "measure"], str], float] = {}
@@ -91,7 +91,9 @@ def _kind(term: AnyTerm) -> Literal["pattern", "measure"]:
 def _topic(term: AnyTerm) -> object:
     if isinstance(term, Level):
         return term.measure
-    return term.text if _kind(term) == "pattern" else _inputs(term)
+    if isinstance(term, Standing):
+        return term.token.signal, term.token.kind == "measured"
+    return term.tokens if len(term.tokens) > 1 else (term.tokens[0].signal, False)
 
 
 def _inputs(term: AnyTerm) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -52,8 +52,7 @@ class SuperAlarms:
         return fired.unique(["stay", "time"], keep="last", maintain_order=True)
 
 
-@dataclass(frozen=True)
-class Classified:
+class Classified(NamedTuple):
     """The paper says "code blue" where these log-odds are above 0."""
 
     parameters: Parameters

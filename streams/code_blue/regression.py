@@ -11,8 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 # How sharply a period's highest log-odds stands out from the rest. 0 would be their mean.
-SHARPNESS = 3.0
-_MOST_ITERATIONS = 150
+SHARPNESS = 8.0
+_MOST_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -39,31 +39,26 @@ class PeriodLoss:
         return float(loss), float(errors.sum()), pulls @ self.features
 
 
-def fit_weights(loss: PeriodLoss, may_lower: np.ndarray, ridge: float, lasso: float) -> np.ndarray:
-    """Elastic net. A weight is negative only where it `may_lower` the risk."""
-    # A weight that may be negative is the difference of two that are not, so L1 is smooth.
-    columns = np.append(np.arange(len(may_lower)), np.flatnonzero(may_lower))
-    signs = np.where(np.arange(len(columns)) < len(may_lower), 1.0, -1.0)
+def fit_weights(loss: PeriodLoss, design: np.ndarray, ridge: float, lasso: float) -> np.ndarray:
+    """Elastic net. The weights are a sum of `design`'s columns, each taken 0 or more times."""
     # Centring and scaling change only how fast the search ends.
     sample = loss.features[:: len(loss.features) // 5000 + 1]
-    means, steps = sample.mean(axis=0), 1 / np.sqrt(sample.var(axis=0)[columns] / 5 + ridge)
-
-    def weights_at(point: np.ndarray) -> np.ndarray:
-        return np.bincount(columns, point[1:] * steps * signs, len(may_lower))
+    means, steps = sample.mean(axis=0), 1 / np.sqrt((sample @ design).var(axis=0) / 5 + ridge)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = weights_at(point)
+        amounts = point[1:] * steps
+        weights = design @ amounts
         value, along_intercept, slopes = loss(point[0] - means @ weights, weights)
-        slopes = slopes - along_intercept * means + ridge * weights
-        value += ridge / 2 * weights @ weights + lasso * point[1:] @ steps
-        return value, np.append(along_intercept, (slopes[columns] * signs + lasso) * steps)
+        slopes = (slopes - along_intercept * means) @ design + ridge * amounts + lasso
+        value += ridge / 2 * amounts @ amounts + lasso * amounts.sum()
+        return value, np.append(along_intercept, slopes * steps)
 
     best = minimize(
         objective,
-        np.zeros(1 + len(columns)),
+        np.zeros(1 + len(steps)),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(None, None)] + [(0, None)] * len(columns),
-        options={"maxiter": _MOST_ITERATIONS, "ftol": 1e-7},
+        bounds=[(None, None)] + [(0, None)] * len(steps),
+        options={"maxiter": _MOST_ITERATIONS, "ftol": 1e-6},
     )
-    return weights_at(best.x)
+    return np.asarray(design @ (best.x[1:] * steps))

@@ -41,7 +41,7 @@ class DefaultSettings(Struct, frozen=True):
     constant: Annotated[Constant, Meta(description="WAOR is 1 / (hours^2 + constant).")] = 4
     shrinkage: Annotated[
         Strength, Meta(description="How hard weights are pulled toward 0, in cases.")
-    ] = 6
+    ] = 4
 
 
 class PaperSettings(Struct, frozen=True):

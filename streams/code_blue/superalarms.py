@@ -19,6 +19,10 @@ MOST_ITEMSETS = 50_000
 MOST_CONTROL_WINDOWS = 20_000
 # A set in fewer cases than this is chance, whatever their share.
 FEWEST_CASES = 3
+# A token earns its place in a core by multiplying that set's likelihood ratio by this much.
+LEAST_GAIN = 1.25
+# Control windows that are added to every count, lest a count of 0 decide.
+_DOUBT = 2
 
 
 class ExplosionError(InputError):
@@ -64,11 +68,14 @@ class Windows:
     def only(self, kept: np.ndarray) -> "Windows":
         return Windows(self.tokens, self.active[kept], self.stays[kept], self.is_case[kept])
 
+    @cached_property
+    def transactions(self) -> list[list[int]]:
+        return [row.nonzero()[0].tolist() for row in self.active[self.is_case]]
+
     def maximal_sets(self, support: float) -> list[tuple[int, ...]]:
-        transactions = [np.flatnonzero(row).tolist() for row in self.active[self.is_case]]
-        least = max(FEWEST_CASES, ceil(support * len(transactions) - 1e-9))
+        least = max(FEWEST_CASES, ceil(support * len(self.transactions) - 1e-9))
         try:
-            return sorted(maximal_itemsets(transactions, least, MOST_ITEMSETS))
+            return sorted(maximal_itemsets(self.transactions, least, MOST_ITEMSETS))
         except TooManyItemsetsError:
             raise ExplosionError(
                 f"code_blue: a support of {support:g} gives over {MOST_ITEMSETS:,} patterns, or "
@@ -108,22 +115,23 @@ class Windows:
         )
         return float(caught - false)
 
-    def cores(self, sets: Sequence[tuple[int, ...]], fpr_max: float) -> list[tuple[int, ...]]:
-        """Each set without its passengers: tokens that cost more cases than they spare controls.
+    def cores(self, sets: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
+        """The sets without their passengers, where two tokens or more are left.
 
-        A maximal set takes on every common token that it can, which makes it brittle.
+        A maximal set takes on every common token that it can, which makes it brittle. A token
+        is a passenger if it does little for the ratio of cases to controls that hold the set.
         """
-        cores, seen, trimming = set(), set(sets), list(sets)
+        cores, seen, trimming = [], set(sets), list(sets)
+        smoothing = _DOUBT / max(1, np.count_nonzero(~self.is_case))
         while trimming:
             items = trimming.pop()
-            choices = [items, *combinations(items, len(items) - 1)] if len(items) > 2 else [items]
-            caught, false = self._shares(choices)
-            merit = np.where(false <= fpr_max, caught - false, -false - 1)
-            # On a tie the last wins, which is a shorter set.
-            best = choices[len(merit) - 1 - int(merit[::-1].argmax())]
-            if best == items:
-                cores.add(items)
-            elif best not in seen:
+            shorter = list(combinations(items, len(items) - 1))
+            caught, false = self._shares([*shorter, items])
+            ratios = caught / (false + smoothing)
+            best = shorter[int(ratios[:-1].argmax())]
+            if ratios[-1] >= LEAST_GAIN * ratios[:-1].max():
+                cores.append(items)
+            elif len(best) > 1 and best not in seen:
                 seen.add(best)
                 trimming.append(best)
         return sorted(cores)

@@ -28,7 +28,7 @@ from streams.events import Alarm, Lab, Reason
 from streams.learning.scores import score_cohort
 
 # The pressures that are recorded with each score.
-SPANS = [(MAP, 60), (MAP, 360), (PULSE, 60)]
+SPANS = [(MAP, 60), (PULSE, 60)]
 
 # The columns of `Tape.steps`. A run is the life of one state.
 RUN, SOURCE, VALUE, FLAG, TIME, NOW = range(6)

@@ -105,8 +105,14 @@ def graded_tokens(series: Series) -> Iterator[tuple[float, Token]]:
             tokens.append(Token(kind, series.name, at_least=upper, unit=series.unit))
         if low and lower > values.min():
             tokens.append(Token(kind, series.name, below=lower, unit=series.unit))
-        yield from ((tail, token) for token in tokens if token not in offered)
+        yield from ((tail, t) for t in tokens if t not in offered and _is_abnormal(t, series))
         offered.update(tokens)
+
+
+def _is_abnormal(token: Token, series: Series) -> bool:
+    """A range that the laboratory flags less often than the rest is normal, and no reason."""
+    flagged, within = pl.col("flag") > 0, pl.col("value").is_between(*token.bounds, "left")
+    return bool(series.rows.select(flagged.filter(within).mean() >= flagged.mean()).item())
 
 
 def _is_common(rows: pl.DataFrame) -> bool:

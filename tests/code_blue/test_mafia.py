@@ -34,7 +34,7 @@ def test_random_transactions_give_the_sets_that_brute_force_gives(seed):
 
 def test_hundreds_of_sets_with_one_first_item_are_each_found_once():
     halves = list(combinations(range(12), 6))
-    assert sorted(maximal_itemsets(halves, 1)) == halves
+    assert sorted(maximal_itemsets(list(map(list, halves)), 1)) == halves
 
 
 def test_a_set_in_every_transaction_is_found():
