@@ -33,7 +33,7 @@ class Stat:
     limit: float | None = None  # red from here up
 
 
-Row = list[Graph] | list[Stat]
+Row = list[Graph | Stat]
 
 
 def dashboard(uid: str, title: str, span: str, sections: dict[str, list[Row]]) -> dict[str, Any]:

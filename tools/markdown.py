@@ -68,5 +68,5 @@ def _type_of(field: Schema) -> str:
         return "time"
     bounds = [f"{sign} {field[key]:,.10g}" for key, sign in _BOUNDS.items() if key in field]
     bounds += [f"≤ {field['maxLength']} characters"] if "maxLength" in field else []
-    kind = field.get("contentEncoding") or field.get("type", "any")
+    kind = str(field.get("contentEncoding") or field.get("type", "any"))
     return ", ".join((_TYPES.get(kind, kind), *bounds))

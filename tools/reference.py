@@ -21,7 +21,8 @@ def metrics_page() -> str:
         f"`worker --metrics-port N` serves these at `/metrics`, each with the prefix `{PREFIX}`, "
         "beside the usual `process_*` ones. Counters start again at 0 with the worker, and count "
         "again what it repeats after a crash. The gauges of patients and the drift counters are "
-        "brought up to date every few seconds. The [runbook](runbook.md) explains the rules.",
+        "brought up to date each second, less often past 10,000 patients. "
+        "The [runbook](runbook.md) explains the rules.",
         table(
             ("Name", "Type", "Labels", "Meaning"),
             (

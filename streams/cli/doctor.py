@@ -1,22 +1,17 @@
 """`icu-streams doctor`."""
 
-from typing import Annotated
-
 import typer
 
 from streams.cli.configuration import ConfigOption, configured
 from streams.cli.options import BrokerOption
+from streams.cli.worker import ModelsOption, RawTopicOption
 from streams.terminal import printable
 
 
 def command(
     broker: BrokerOption = None,
-    models: Annotated[
-        str | None, typer.Option(help="A folder of models, or the word `example`.")
-    ] = None,
-    raw_topic: Annotated[
-        list[str] | None, typer.Option(help="A topic of HL7 v2 or FHIR messages. Repeat for more.")
-    ] = None,
+    models: ModelsOption = None,
+    raw_topic: RawTopicOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Check a worker's broker, topics, models, feeds and clocks, and say what to fix.
@@ -41,7 +36,7 @@ def command(
 
     verdicts = []
     for verdict, subject, text in doctor.examine():
-        print(printable(f"{verdict:4}  {subject:10}  {text}"), flush=True)
+        print(printable(f"{verdict:4}  {subject:12}  {text}"), flush=True)
         verdicts.append(verdict)
     print(f"\nFailures: {verdicts.count('FAIL')}. Warnings: {verdicts.count('warn')}.")
     raise typer.Exit(int("FAIL" in verdicts))

@@ -17,7 +17,8 @@ from streams.monitoring.ward import WardMetrics
 
 Stage = Literal["intake", "scoring"]
 
-CENSUS_SECONDS = 5.0
+# A census is taken once a second, or less often where it would visit more patients than this.
+CENSUS_PATIENTS_A_SECOND = 10_000
 
 
 class Monitor:
@@ -63,8 +64,9 @@ class Monitor:
         """The worker has made progress, or has found that there is nothing to do."""
         self.health.beat()
         if self._clock() >= self._census_at:
-            self._census_at = self._clock() + CENSUS_SECONDS
-            self._ward.take_census(self._patients())
+            patients = list(self._patients())
+            self._census_at = self._clock() + max(1, len(patients) / CENSUS_PATIENTS_A_SECOND)
+            self._ward.take_census(patients)
 
     def batch(self, events: Sequence[Event], out: Outputs) -> None:
         """Count one call to an engine. A tick has no events."""

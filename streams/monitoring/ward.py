@@ -25,6 +25,7 @@ class WardMetrics:
         self._roles: dict[str, tuple[str, str]] = {}  # by model id: predictor and role
         self._cycle_keys: dict[str, str] = {}  # by predictor: its key in `Patient.cycles`
         self._vocabularies: dict[str, Vocabulary] = {}
+        self._alerts: Counter[tuple[str, str, str | None, str]] = Counter()
         self._map_drift: list[Drift] = []
         self._risk_drift: dict[str, Drift] = {}
 
@@ -67,10 +68,12 @@ class WardMetrics:
         if out.scores:
             self._count_scores(out.scores)
         for alert in out.alerts:
-            labels = *self._roles[alert.model], self._label(alert.unit), alert.state
-            self._metrics.alerts.labels(*labels).inc()
+            self._alerts[(*self._roles[alert.model], alert.unit, alert.state)] += 1
+        # An alert from a unit with no label waits for the next census, which may give it one.
+        if out.alerts and all(not a.unit or a.unit.casefold() in self._units for a in out.alerts):
+            self._flush_alerts()
 
-    def take_census(self, patients: Iterable[Patient]) -> None:
+    def take_census(self, patients: Sequence[Patient]) -> None:
         """Set the gauges of patients. This visits each, so it is not for every batch."""
         present = [patient for patient in patients if patient.ended is None]
         scored = [patient for patient in present if patient.scored]
@@ -84,7 +87,13 @@ class WardMetrics:
                 counts[self._label(unit), status] += count
             for labels in product(self._units.values(), STATUS.values):
                 self._metrics.patients.labels(predictor, *labels).set(counts[labels])
+        self._flush_alerts()
         self._flush_drift()
+
+    def _flush_alerts(self) -> None:
+        for (predictor, role, unit, state), count in self._alerts.items():
+            self._metrics.alerts.labels(predictor, role, self._label(unit), state).inc(count)
+        self._alerts.clear()
 
     def _count_scores(self, scores: Sequence[Score]) -> None:
         made_by = [score.model for score in scores]

@@ -1,17 +1,23 @@
 import shutil
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AclBinding, AlterConfigOpType, ConfigEntry, ConfigResource
+from typer.testing import CliRunner
 
+from streams.cli.main import build_app
 from streams.events import Alarm, Pressure
 from streams.feeds.hl7_writer import to_hl7
 from streams.kafka import clients
+from streams.kafka.topics import inspect_topics
 from streams.kafka.worker.placement import partition_of
+from streams.kafka.worker.settings import WorkerSettings
 from streams.models import EXAMPLES
 from tests.brokers.apache import free_ports
 from tests.brokers.fixtures import Broker
-from tests.kafka.worker.harness import minutes_ago, publish, send
+from tests.kafka.worker.harness import minutes_ago, publish, send, until
 
 PATIENT = "MRN-4471902"
 
@@ -22,10 +28,18 @@ def readings(count=10, minutes_old=0):
 
 
 def report(broker, *arguments, status=0):
-    text = broker.run("doctor", *arguments, status=status).stdout
+    arguments = ["doctor", *map(str, arguments)]
+    app = build_app(("doctor",))
+    done = CliRunner().invoke(app, arguments, env=broker.env, catch_exceptions=False)
+    text = done.output
+    assert done.exit_code == status, text
     assert PATIENT not in text
     assert "73.25" not in text
     return text
+
+
+def config_of(broker, topic):
+    return inspect_topics(broker.settings, [topic])[topic].config
 
 
 def says(text, verdict, *words):
@@ -40,7 +54,7 @@ def test_a_sound_deployment_passes_and_nothing_is_written(broker):
     assert says(text, "ok", "clocks")
     assert says(text, "warn", broker.topics.labs, "empty")
     assert says(text, "warn", "code_blue", "stand-in")
-    assert says(text, "warn", "has read nothing yet")
+    assert says(text, "warn", "group")
     assert sum(len(broker.read(topic)) for topic in broker.topics.all) == 10
 
 
@@ -67,6 +81,29 @@ def test_a_wrong_password_is_named_and_never_printed(apache_server):
     assert "not-the-password" not in text
 
 
+def test_a_user_who_may_not_use_the_group_is_told_so(apache_server):
+    broker = Broker.at(apache_server.address)
+    admin = clients.admin(broker.settings)
+    right = AclBinding(
+        "topic", broker.settings.topic_prefix, "prefixed", "User:limited", "*", "read", "allow"
+    )
+    admin.create_acls([right])[right].result()
+    limited = broker.using(**apache_server.sasl(user="limited"))
+    until(lambda: broker.topics.map in clients.reach(limited.settings).topics, "the right to hold")
+    text = report(limited, status=1)
+    assert says(text, "ok", "topics")
+    assert says(text, "FAIL", "group", "needs the right to read")
+
+
+def test_a_group_that_has_read_and_now_has_no_worker_fails(apache):
+    publish(apache, readings())
+    group = WorkerSettings().group_id(apache.settings)
+    with closing(clients.consumer(apache.settings, {"group.id": group})) as consumer:
+        place = TopicPartition(apache.topics.map, partition_of(PATIENT, 4), 3)
+        consumer.commit(offsets=[place], asynchronous=False)
+    assert says(report(apache, status=1), "FAIL", "7 records behind", "No worker is running")
+
+
 def test_missing_topics_name_the_remedy(embedded):
     text = report(embedded.using(topic_prefix="absent"), status=1)
     assert says(text, "FAIL", "absent.map", "`icu-streams topics`")
@@ -81,6 +118,7 @@ def test_a_compacted_input_fails_and_short_retention_is_a_warning(apache):
         entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
         resource = ConfigResource("topic", topic, incremental_configs=[entry])
         admin.incremental_alter_configs([resource])[resource].result()
+    until(lambda: config_of(apache, topic)[name] == value, "the broker to hear of the changes")
     text = report(apache, status=1)
     assert says(text, "FAIL", apache.topics.map, "Compaction")
     assert says(text, "warn", apache.topics.labs, "kept for 3 h")
@@ -92,7 +130,7 @@ def test_a_compacted_input_fails_and_short_retention_is_a_warning(apache):
         (30, 30, "FAIL", "The feed is dead"),
         (0, -10, "FAIL", "in this machine's future"),
         (-60, 0, "FAIL", "refused as `ahead`"),
-        (60, 0, "warn", "published 60 min after"),
+        (60, 0, "warn", "published 60 min or more after"),
     ],
 )
 def test_faults_of_time_are_told_apart(embedded, minutes_old, published_ago, verdict, words):

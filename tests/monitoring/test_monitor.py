@@ -94,8 +94,8 @@ def test_a_predictor_that_runs_only_in_shadow_still_has_its_patients_counted():
 
 def test_text_in_one_patients_unit_never_becomes_a_label():
     rig = Rig()
-    rig.apply([*admit("MICU", 3), stay(0, "admit", "p1", unit="Mrs Doe, bed 4")])
-    rig.apply([reading(1, 62, "MICU-0"), reading(1, 62, "p1")])
+    admissions = [*admit("MICU", 3), stay(0, "admit", "p1", unit="Mrs Doe, bed 4")]
+    rig.apply([*admissions, reading(1, 62, "MICU-0"), reading(1, 62, "p1")])
     assert rig.total("alerts_total", unit="MICU") == rig.total("alerts_total", unit="other") == 1
     assert "Doe" not in rig.text()
 

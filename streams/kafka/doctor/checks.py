@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import OFFSET_END, KafkaError, KafkaException, TopicPartition
 
 from streams.engine.model import Model
 from streams.engine.policy import HOUR, Policy
@@ -13,6 +13,8 @@ from streams.feeds.intake import Intake
 from streams.kafka import clients
 from streams.kafka.doctor import feeds
 from streams.kafka.doctor.findings import Finding, duration
+from streams.kafka.embedded import is_embedded
+from streams.kafka.scan import Lane, offsets_at
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics, inspect_topics
 from streams.kafka.worker.checks import check_topics
@@ -99,25 +101,38 @@ class Doctor:
                 yield Finding("warn", name, f"Records are kept for {duration(kept)}, so {fix}")
 
     def _check_group(self) -> Iterator[Finding]:
-        """Asking for the group's offsets tries the right to use it, without joining it."""
-        group = self.worker.group_id(self.kafka)
-        cluster = clients.reach(self.kafka)
-        names = Topics(self.kafka.topic_prefix).inputs.values()
+        group, cluster = self.worker.group_id(self.kafka), clients.reach(self.kafka)
+        names = (*Topics(self.kafka.topic_prefix).inputs.values(), *self.worker.raw_topics)
         lanes = [TopicPartition(name, n) for name in names for n in cluster.topics[name].partitions]
+        # The embedded broker cannot list a group's members.
+        idle = not is_embedded(cluster) and self._is_empty(group)
         with closing(clients.consumer(self.kafka, {"group.id": group})) as consumer:
             try:
                 read = [n for n in consumer.committed(lanes, clients.TIMEOUT) if n.offset >= 0]
-                ends = [consumer.get_watermark_offsets(n, clients.TIMEOUT)[1] for n in read]
             except KafkaException as failure:
-                raise InputError(
-                    f"The group {group} cannot be used: {failure.args[0].str()}. "
-                    "The worker's user needs the right to read it."
-                ) from None
-        if read:
-            unread = sum(ends) - sum(lane.offset for lane in read)
-            yield Finding("ok", "group", f"{group} is {unread:,} events behind.")
+                why = failure.args[0].str()
+                yield Finding("warn", "group", f"The broker could not tell of {group}: {why}.")
+                return
+            if not read:
+                yield Finding("warn", "group", f"{group} has read nothing yet.")
+                return
+            ends = offsets_at(consumer, {Lane(n.topic, n.partition): OFFSET_END for n in read})
+        behind = f"{group} is {sum(ends.values()) - sum(n.offset for n in read):,} records behind."
+        if idle:
+            yield Finding("FAIL", "group", f"{behind} No worker is running: start one.")
         else:
-            yield Finding("warn", "group", f"{group} has read nothing yet. Start a worker.")
+            yield Finding("ok", "group", behind)
+
+    def _is_empty(self, group: str) -> bool:
+        """Whether the group is known to have no members. A new cluster cannot say."""
+        admin = clients.admin(self.kafka)
+        answer = admin.describe_consumer_groups([group], request_timeout=clients.TIMEOUT)[group]
+        try:
+            return not answer.result().members
+        except KafkaException as failure:
+            if failure.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                raise InputError(f"This user needs the right to read the group {group}.") from None
+            return False
 
     def _check_feeds(self) -> Iterator[Finding]:
         inputs, limits = Topics(self.kafka.topic_prefix).inputs, self.monitoring.silence_limits()

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 from confluent_kafka import Message
 
@@ -130,12 +129,13 @@ def _judge_placement(sample: Sample, read: list[tuple[Event, Message]]) -> Itera
 
 
 def _judge_delay(topic: str, read: list[tuple[Event, Message]]) -> Iterator[Finding]:
-    delay = median(_published(record) - event.time.timestamp() for event, record in read)
+    """A wrong zone delays every event; a backlog only some."""
+    delay = min(_published(record) - event.time.timestamp() for event, record in read)
     if delay > MOST_DELAY:
         yield Finding(
             "warn",
             topic,
-            f"Events are published {duration(delay)} after their `time` (the median). Unless this "
+            f"Events are published {duration(delay)} or more after their `time`. Unless this "
             "is history being sent, check `timezone` and the devices' clocks.",
         )
 
