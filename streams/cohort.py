@@ -116,7 +116,8 @@ class Cohort:
 
     def people(self) -> pl.DataFrame:
         """Each `patient_id` with its `person_id`, which is the patient id where none is given."""
-        ids = pl.concat(getattr(self, t).select("patient_id").unique() for t in SCHEMAS).unique()
+        tables: list[pl.DataFrame] = [getattr(self, table) for table in SCHEMAS]
+        ids = pl.concat(rows.select("patient_id").unique() for rows in tables).unique()
         persons = self.stays.group_by("patient_id").agg(pl.col("person_id").min())
         return (
             ids.join(persons, on="patient_id", how="left")

@@ -24,7 +24,8 @@ def cohort_from_events(
     parts: dict[str, list[pl.DataFrame]] = {} if outcomes is None else {"outcomes": [outcomes]}
     for table, rows in _parts(batches):
         parts.setdefault(table, []).append(rows)
-    return Cohort.of(name, **{t: pl.concat(parts.pop(t), rechunk=True) for t in list(parts)})
+    tables = {table: pl.concat(rows) for table, rows in parts.items()}
+    return Cohort.of(name, simulated=False, **tables)
 
 
 def write_events(batches: Iterable[Sequence[Event]], path: Path) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Read one table, as people export it, into typed columns."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,24 +64,22 @@ class _Reader:
 
     def read(self) -> pl.DataFrame:
         columns = self._layout.columns
-        parts: dict[str, list[pl.Series]] = defaultdict(list)
+        parts = []
         unused: list[str] = []
         for block in self._blocks():
             unused = block.unused
             if not any(set(names) <= set(block.rows.columns) for names in self._layout.measures):
                 wanted = ", or ".join("` and `".join(n).join("``") for n in self._layout.measures)
                 raise InputError(f"{self._path} has no column {wanted}. Check its header.")
-            for column in self._checked(self._typed(block)).drop(LINE):
-                parts[column.name].append(column)
+            parts.append(self._checked(self._typed(block)).drop(LINE))
         if unused:
             log.warning("%s: columns not used: %s", self._path, printable(", ".join(unused)))
         for cause, count in (+self._skipped).items():
             log.warning("%s: rows left out because %s: %d", self._path, cause, count)
         if not parts:
             return pl.DataFrame(schema=dict(columns))
-        # A column at a time, so that only one is ever held twice.
-        rows = pl.DataFrame([pl.concat(parts.pop(name), rechunk=True) for name in list(parts)])
-        return self._whole(rows).select(list(columns))
+        # Left in pieces: joining them would hold the table twice.
+        return self._whole(pl.concat(parts, rechunk=False)).select(list(columns))
 
     def _blocks(self) -> Iterator[Block]:
         return blocks(self._path, list(self._layout.columns), self._layout.required)

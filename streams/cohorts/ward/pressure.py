@@ -18,7 +18,7 @@ _UNPLUGGED = (0.4, (3 * MINUTE, 25 * MINUTE), np.nan)
 
 def true_map(rng: Generator, times: np.ndarray, length: float, onsets: list[float]) -> np.ndarray:
     """A wandering level, with dips that recover by themselves and episodes that do not."""
-    level = rng.uniform(76, 96) + _wander(rng, times, length, 2 * HOUR, 3)
+    level: np.ndarray = rng.uniform(76, 96) + _wander(rng, times, length, 2 * HOUR, 3)
     for middle in rng.uniform(0, length, rng.poisson(length / DAY)):
         share = np.interp(times, middle + np.array([-15, 0, 15]) * MINUTE, [0, 1, 0])
         level += share * (rng.uniform(64, 72) - level)
@@ -28,7 +28,8 @@ def true_map(rng: Generator, times: np.ndarray, length: float, onsets: list[floa
         share = np.interp(times, knots, [0, 1, 1, 1, 1, 0])
         floor = rng.uniform(48, 54)
         level += share * (np.interp(times, knots[1:4], [68, _LOW_MAP + 1, floor]) - level)
-    return level + _wander(rng, times, length, 5 * MINUTE, 1.2)
+    level += _wander(rng, times, length, 5 * MINUTE, 1.2)
+    return level
 
 
 def readings(
