@@ -24,7 +24,7 @@ SourcesArgument = Annotated[
 TopicsOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--topic", help="A raw topic; may be repeated. Default: the `raw_topics` setting."
+        "--raw-topic", help="May be repeated. Default: the `raw_topics` setting, or PREFIX.hl7."
     ),
 ]
 CensusOption = Annotated[
@@ -63,16 +63,18 @@ def raw_messages(
     kafka = [source for name in sources if (source := Source(name, config=config)).is_kafka]
     if not kafka:
         if topics:
-            raise InputError("--topic goes with kafka://HOST:PORT, not with files.")
+            raise InputError("--raw-topic goes with kafka://HOST:PORT, not with files.")
         return _from_files([Path(name) for name in sources], intake)
     if len(sources) > 1:
         raise InputError("Give either files and folders, or one kafka://HOST:PORT.")
-    names = topics or configured(WorkerSettings, config).raw_topics
-    if not names:
-        raise InputError("Name the raw topics with --topic, or with the `raw_topics` setting.")
     from streams.kafka.history import read_raw
+    from streams.kafka.topics import Topics
 
-    batches = read_raw(kafka[0].kafka(), names, intake.parse, tell=note)
+    settings = kafka[0].kafka()
+    names = topics or configured(WorkerSettings, config).raw_topics
+    batches = read_raw(
+        settings, names or [Topics(settings.topic_prefix).hl7], intake.parse, tell=note
+    )
     return (message for batch in batches for message, _ in batch)
 
 

@@ -1,5 +1,6 @@
 """The resources in a FHIR document, and the references between them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from streams.feeds import fhir_types as fhir
 from streams.feeds.refusals import MAX_SEGMENTS, Refusal, RefusedError
 
 Shape = TypeVar("Shape")
+_TYPE_NAME = re.compile(r"[A-Z][a-z][A-Za-z]+")
 
 
 class Node(Struct, eq=False):
@@ -47,6 +49,9 @@ class Document:
             holder = shaped(json, fhir.Container)
         except RefusedError as error:
             self._refusals.append(error.refusal)
+            return
+        if not _TYPE_NAME.fullmatch(holder.resource_type):
+            self._refusals.append(Refusal("malformed", "a `resourceType` is missing or misspelled"))
             return
         test = parent.test or any(label.code == "HTEST" for label in holder.meta.security)
         sent = holder.timestamp or parent.sent or holder.meta.last_updated

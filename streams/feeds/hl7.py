@@ -16,6 +16,7 @@ _UNESCAPED = dict(zip(_ESCAPE_CODES, _DELIMITERS, strict=True)) | {".br": "\n", 
 # Anything else between backslashes is data: senders leave lone ones in paths and notes.
 _SEQUENCE = r"[FSRETHN]|\.br|X(?:[0-9A-Fa-f]{2})+"
 _ESCAPE = re.compile(rf"\\({_SEQUENCE})\\")
+_AFTER_LINE_FEED = re.compile(r"\n(?:EVN|PID|PV1|MRG|OBR|OBX)\|")
 _NO_FIELDS = [""] * 46
 _NO_COMPONENTS = [""] * 6
 
@@ -62,6 +63,11 @@ def segments(message: str) -> list[str]:
     if len(found) > MAX_SEGMENTS:
         raise _too_many_segments()
     return found
+
+
+def hides_a_segment(segments: list[str]) -> bool:
+    """Whether what was taken for data after an LF looks like a segment that matters."""
+    return any("\n" in segment and _AFTER_LINE_FEED.search(segment) for segment in segments)
 
 
 def fields(segment: str) -> list[str]:

@@ -31,6 +31,8 @@ class Hl7Reader:
         clock.set_by_header(hl7.first(msh[7]))
         kind, _, rest = msh[9].upper().partition("^")
         kind, trigger = kind.strip(), hl7.first(rest)
+        if "\n" in text and hl7.hides_a_segment(segments):
+            message.refusals.append(Refusal("malformed", "some segments end in CR and some in LF"))
         if not kind:
             message.refusals.append(Refusal("malformed", "MSH-9 gives no message type"))
         elif hl7.first(msh[11]).upper() in ("T", "D") and not self._accept_tests:

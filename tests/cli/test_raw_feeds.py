@@ -105,12 +105,12 @@ def test_extract_and_codes_read_raw_topics_merged_by_time(broker, tmp_path):
     for number, text in enumerate([adt("A01", 0, "FAKE-1", "ICU^^1"), oru(obx("K9", 4)), *by_bed]):
         producer.produce(broker.topics.hl7, text, partition=(number + 1) % 2)
     assert producer.flush(30) == 0
-    source = f"kafka://{broker.address}", "--topic", broker.topics.hl7
+    source = f"kafka://{broker.address}", "--raw-topic", broker.topics.hl7
 
     broker.run("extract", *source, "--out", tmp_path / "cohort")
     readings = read_cohort(tmp_path / "cohort").map.sort("time").select("patient_id", "map")
     assert readings.rows() == [("FAKE-1", 70 + minute) for minute in range(1, 9)]
-    assert "K9" in broker.run("codes", *source).stdout
+    assert "K9" in broker.run("codes", source[0]).stdout
 
 
 def test_an_extract_with_no_events_says_so_and_writes_nothing(saved, tmp_path):

@@ -4,7 +4,7 @@ import hl7 as reference
 import pytest
 
 from streams.feeds import hl7
-from tests.feeds.messages import ABP_MEAN, obx, only, oru, pressure
+from tests.feeds.messages import ABP_MEAN, causes, obx, only, oru, pressure, read
 
 
 def random_message(rng, delimiters):
@@ -46,8 +46,10 @@ def test_segment_endings_and_framing_make_no_difference(ending, before, after):
     assert only(before + pressure(0).replace("\r", ending) + after) == only(pressure(0))
 
 
-def test_a_line_feed_beside_carriage_returns_is_data():
-    assert only(oru(obx(ABP_MEAN, 70), f"NTE|||two lines\n{obx(ABP_MEAN, 20)}")).map == 70
+def test_a_line_feed_beside_carriage_returns_is_data_and_is_reported_if_it_hides_a_segment():
+    assert only(oru("NTE|||two\nlines", obx(ABP_MEAN, 70))).map == 70
+    mixed = read(oru(obx(ABP_MEAN, 70), f"NTE|||note\n{obx(ABP_MEAN, 20)}"))
+    assert ([event.map for event in mixed.events], causes(mixed)) == ([70], ["malformed"])
 
 
 def test_a_fifth_encoding_character_is_accepted():

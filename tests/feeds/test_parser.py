@@ -72,6 +72,7 @@ def test_a_mangled_name_costs_nothing_but_a_mangled_identifier_is_refused():
         (HL7.encode("utf-16"), "unknown_format"),
         (b'{"patient_id": "FAKE-1"}', "unknown_format"),
         (b'{"resourceType": "Observation", ', "malformed"),
+        (FHIR | {"resourceType": "observation"}, "malformed"),
         (b'{"a": "\xff"}', "malformed"),
         (b"MSH|^~\\&|FAKE", "malformed"),
         (b"MSH|^^^^|FAKE", "malformed"),
@@ -105,7 +106,8 @@ def test_test_messages_are_read_only_when_asked_for(mode):
 def test_messages_of_one_time_are_ordered_as_the_engine_applies_them():
     ordered = [adt("A01", 0, "FAKE-1"), alarm(0, "start"), pressure(0), adt("A03", 0, "FAKE-1")]
     parse = Intake(Site()).parse
-    assert sorted(ordered[::-1], key=lambda text: parse(text.encode()).order) == ordered
+    orders = [parse(text.encode()).order for text in ordered]
+    assert orders == sorted(set(orders))
 
 
 def test_a_message_is_merged_by_the_earlier_of_its_time_and_its_timestamp():
