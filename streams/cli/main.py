@@ -1,5 +1,6 @@
 """The `icu-streams` command."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -7,6 +8,10 @@ import typer
 
 from streams.errors import InputError
 from streams.terminal import printable
+
+# A batch is tens of thousands of short-lived objects with no cycles. At Python's usual threshold
+# the collector would walk each batch, and every patient, over and over.
+YOUNG_OBJECTS = 1_000_000
 
 # Each is the `command` of the module with that name.
 COMMANDS = (
@@ -44,6 +49,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
         build_app(asked or COMMANDS)()

@@ -35,7 +35,7 @@ class Fit:
     horizon_minutes: int
     events: int
     prevalence: float
-    # `patient_id`, `time` and `risk` of unsampled scores, for choosing the threshold.
+    # Unsampled scores, with the columns that `score_cohort` gives, for choosing the threshold.
     scores: pl.DataFrame
     alerts_per_day: float
     # Set by a method that fixes its own threshold, as the papers do.
