@@ -88,7 +88,9 @@ def admin(settings: KafkaSettings) -> AdminClient:
 def reach(settings: KafkaSettings, timeout: float = TIMEOUT) -> ClusterMetadata:
     """The cluster's brokers and topics, or an `InputError` that says why it cannot be reached."""
     errors: list[KafkaError] = []
-    client = AdminClient(client_config(settings) | {"error_cb": errors.append})
+    config = client_config(settings)
+    config["error_cb"] = errors.append
+    client = AdminClient(config)
     deadline = time.monotonic() + timeout
     while True:
         try:

@@ -52,24 +52,27 @@ def test_the_demo_ends_by_itself_with_every_event_accounted_for_and_nothing_runn
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_demo_stopped_midway_leaves_nothing_running(stop):
-    with demo("--seconds", "60") as process:
+    with demo("--seconds", "15") as process:
         assert any(" UTC " in line for line in process.stdout)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[0]
     assert process.returncode == 130
 
 
+def ids(alerts):
+    return {alert.id for alert in alerts}
+
+
 @pytest.mark.parametrize("as_hl7", [False, True])
 def test_a_ward_fed_to_the_running_worker_raises_the_alerts_of_replay(as_hl7):
     ward = simulate(8, 24, seed=5, end=START)
     run = run_demo(ward, "example", seconds=2, as_hl7=as_hl7)
-    outs = replay(Engine(load_models("example")), ward.events())
-    expected = {alert.id for out in outs for alert in out.alerts}
-    assert len(expected) > 20
-    # The worker may not yet have seen a silence that no later event of that patient confirms.
-    missing = expected - {alert.id for alert in run.alerts}
-    assert len(missing) <= 2
-    assert {alert.id for alert in run.alerts} <= expected
+    models = load_models("example")
+    # A silence that no later event of the patient confirms may still be on its way.
+    confirmed = Engine(models).apply(event for batch in ward.events() for event in batch).alerts
+    replayed = [alert for out in replay(Engine(models), ward.events()) for alert in out.alerts]
+    assert len(confirmed) > 10
+    assert ids(confirmed) <= ids(run.alerts) <= ids(replayed)
     assert not run.dead_letters
 
 

@@ -7,6 +7,7 @@ from streams.engine.engine import Engine
 from streams.kafka import clients
 from tests.brokers.fixtures import CLI, Broker
 from tests.engine.fakes import LevelModel, reading
+from tests.kafka.worker.harness import minutes_ago, send
 
 
 def publish(broker, events, **headers):
@@ -40,6 +41,17 @@ def test_without_a_terminal_each_alert_is_one_line_and_sigterm_ends_it_cleanly(b
     assert watch.returncode == 0
     assert b"raised (old news)  hypotension  first" in first
     assert b"raised     hypotension  second" in second
+
+
+def test_without_a_terminal_it_says_when_the_scores_have_stopped(embedded):
+    (score,) = Engine([LevelModel()]).apply([reading(0, 85)]).scores
+    record = embedded.topics.scores, "p1", msgspec.json.encode(score)
+    send(embedded, [record], timestamp=minutes_ago(10))
+    with subprocess.Popen([*CLI, "watch"], env=embedded.env, stdout=subprocess.PIPE) as watch:
+        try:
+            assert watch.stdout.readline().startswith(b"NO SCORES FOR 10 MIN")
+        finally:
+            watch.kill()
 
 
 def test_the_broker_command_prints_a_loopback_address_that_has_the_topics():

@@ -7,6 +7,7 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streams.cli.source import Source
+from streams.cohorts.folder import read_cohort
 from streams.cohorts.simulation import simulate
 from streams.engine.engine import Engine
 from streams.engine.policy import Policy
@@ -59,6 +60,14 @@ def test_topics_give_the_alerts_and_scores_that_files_give(broker, ward):
     assert len(alerts) > 20
     assert outputs([events], in_order=False) == [alerts, scores]
     assert notes == []
+
+
+def test_real_patients_give_the_same_alerts_from_files_and_from_apache_kafka(apache, real_data):
+    eicu = read_cohort(real_data / "eicu-demo")
+    eicu = eicu.only(eicu.stays["patient_id"][:150])
+    Feed(apache.settings).send(flat(eicu.events()))
+    batches = history.read_events(apache.settings, policy=Policy(), tell=print)
+    assert outputs(batches, in_order=False) == outputs(eicu.events(), in_order=True)
 
 
 def test_a_range_gives_what_it_gives_of_files_with_stays_under_way_carried_in(broker, ward):

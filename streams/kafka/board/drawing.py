@@ -75,8 +75,7 @@ def _warnings(quiet_seconds: float | None) -> list[Text]:
         return [_line(" No score has been published yet. Are the worker and a feed running?")]
     if quiet_seconds < QUIET_SECONDS:
         return []
-    text = f" NO SCORES FOR {quiet_seconds / 60:,.0f} MIN: these risks are old. Check the worker. "
-    return [_line((text, "bold white on red"))]
+    return [_line((f" {words.quiet_line(quiet_seconds)} ", "bold white on red"))]
 
 
 def _table(ward: Ward, rows: list[Row], width: int) -> Table:
@@ -130,7 +129,7 @@ def _cell(row: Row, predictor: str, top: float, steps: int) -> Text:
         return _line(_badge("no_signal"), (uncleared, _COLOURS["raised"]))
     colour = _COLOURS[track.alert.state] if track.alert else _CALM
     trend = track.trend()[TREND_STEPS - steps :]
-    bars = "".join("·" if risk is None else _BARS[round(7 * (risk / top) ** 0.5)] for risk in trend)
+    bars = "".join("·" if risk is None else _bar(risk / top) for risk in trend)
     return _line(
         (bars, colour),
         (f"{words.percent(track.risk):>5}", f"bold {colour}" if track.alert else ""),
@@ -139,8 +138,13 @@ def _cell(row: Row, predictor: str, top: float, steps: int) -> Text:
     )
 
 
+def _bar(share: float) -> str:
+    # The square root keeps a rise among small risks visible beside a large one.
+    return _BARS[min(len(_BARS) - 1, int(len(_BARS) * max(share, 0) ** 0.5))]
+
+
 def _badge(state: str) -> tuple[str, str]:
-    return words.title(state).upper().center(9), f"bold black on {_COLOURS[state]}"
+    return words.title(state).upper().center(9), f"bold #000000 on {_COLOURS[state]}"
 
 
 def _more(hidden: list[Row]) -> Text:

@@ -37,8 +37,7 @@ class Follower:
         self._reached = dict.fromkeys(self._lanes, 0)
         self._forgot_at = time.monotonic()
         self.ward = Ward()
-        # When the newest score was published, in Unix seconds.
-        self.scored_at: float | None = None
+        self._scored_at: float | None = None
 
         ends = offsets_at(self._consumer, dict.fromkeys(self._lanes, OFFSET_END))
         starts = dict.fromkeys(self._lanes, OFFSET_BEGINNING)
@@ -46,6 +45,11 @@ class Follower:
             if lane.topic == self._scores and end > RECENT_SCORES:
                 starts[lane] = end - RECENT_SCORES
         self._consumer.assign([TopicPartition(*lane, start) for lane, start in starts.items()])
+
+    @property
+    def quiet_seconds(self) -> float | None:
+        """How long ago the newest score was published, if any was."""
+        return None if self._scored_at is None else time.time() - self._scored_at
 
     def poll(self, seconds: float) -> list[Accepted]:
         """Take in what has come, waiting about this long, and return the new alerts."""
@@ -82,7 +86,7 @@ class Follower:
         try:
             if message.topic() == self._scores:
                 self.ward.add_score(_decode_score(message.value() or b""))
-                self.scored_at = max(self.scored_at or 0, message.timestamp()[1] / 1000)
+                self._scored_at = max(self._scored_at or 0, message.timestamp()[1] / 1000)
             else:
                 self.ward.add_stay(_decode_stay(message.value() or b""))
         except (ValueError, RecursionError):

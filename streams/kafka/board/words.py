@@ -38,6 +38,10 @@ def alert_line(alert: Alert, *, stale: bool = False) -> str:
     return printable("  ".join(parts))
 
 
+def quiet_line(seconds: float) -> str:
+    return f"NO SCORES FOR {seconds / 60:,.0f} MIN: risks are old. Check the worker and the feeds."
+
+
 def reason_line(reason: Reason) -> str:
     share = "" if reason.share is None else f"{reason.share:.0%}"
     return printable(f"{share:>4}  {reason.text}")

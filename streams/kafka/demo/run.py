@@ -66,7 +66,8 @@ def run_demo(cohort: Cohort, models: str, seconds: float, *, as_hl7: bool) -> Ru
 def _play(
     cohort: Cohort, seconds: float, feed: Feed, worker: DemoWorker, follower: Follower
 ) -> list[Alert]:
-    total, alerts = cohort.event_count(), []
+    total = cohort.event_count()
+    alerts: list[Alert] = []
     name = "SIMULATED ward" if cohort.simulated else cohort.name
     batch_size = min(ceil(total / max(1, seconds / STEP_SECONDS)), MOST_UNREAD // 2)
     most_unread = min(MOST_UNREAD, MOST_STEPS_AHEAD * batch_size)
