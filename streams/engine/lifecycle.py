@@ -8,6 +8,9 @@ from msgspec import Struct
 from streams.engine.policy import MINUTE, Policy
 from streams.events import Alert, AlertState
 
+# Beyond this the odds triple at every step, and saying so again tells nobody anything.
+CERTAIN = 0.95
+
 
 class Change(NamedTuple):
     """Something to publish."""
@@ -18,7 +21,8 @@ class Change(NamedTuple):
 
 
 def odds(risk: float) -> float:
-    return risk / max(1 - risk, 1e-7)
+    risk = min(risk, CERTAIN)
+    return risk / (1 - risk)
 
 
 class AlertCycle(Struct, array_like=True):

@@ -45,6 +45,10 @@ def test_the_quiet_period_never_hides_a_worsening(between):
     assert pressure_story(trace(0, [64, *between, 50]))[-1] == (18, "raised", "worsening")
 
 
+def test_a_risk_near_certainty_is_not_raised_over_and_over():
+    assert pressure_story(trace(0, [44, 41, 40.2, 40])) == [(0, "raised", "threshold")]
+
+
 def test_an_early_peak_does_not_hide_a_later_one():
     values = [45] + [65] * 60 + [50]
     assert pressure_story(trace(0, values))[-1] == (61, "raised", "worsening")
