@@ -1,0 +1,130 @@
+"""Events a CPU-second through a running stream processor, with its outputs checked."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from benchmarks import installs, load
+from benchmarks.load import Form, Stretch
+from benchmarks.measure import REPEATS, Child, Spread, running
+from benchmarks.peers.work import CHECKPOINT_SECONDS
+from streams.events import Alert
+from streams.kafka import clients
+from streams.kafka.embedded import PARTITIONS
+from tests.brokers.fixtures import CLI, Broker
+
+BEDS = 200
+INTERVALS = {"second": 1, "minute": 60}
+WORKER = (*CLI, "worker", "--models", "example")
+
+_stretches = lru_cache(maxsize=1)(load.stretches)
+
+
+@dataclass(frozen=True)
+class Contender:
+    command: Sequence[object]
+    form: Form
+    # Minutes of the ward in one stretch, for each load: a few seconds of work at least.
+    minutes: dict[str, int]
+    env: dict[str, str] = field(default_factory=dict)
+    runs_engine: bool = True
+    warm_ups: int = 1
+
+
+@dataclass(frozen=True)
+class Throughput:
+    events_a_cpu_second: Spread
+    peak_megabytes: float
+    events_a_stretch: int
+
+
+def worker(minutes: dict[str, int], form: Form = "topics") -> Contender:
+    settings = {
+        "ICU_STREAMS_CHECKPOINT_SECONDS": str(CHECKPOINT_SECONDS),
+        # It is frozen while each stretch is published, and must not take that for an outage.
+        "ICU_STREAMS_SESSION_SECONDS": "300",
+        "ICU_STREAMS_WATCHDOG_SECONDS": "600",
+    }
+    return Contender(WORKER, form, minutes, settings)
+
+
+def contenders() -> dict[str, Contender]:
+    peers, long = installs.peers_python(), {"second": 45, "minute": 360}
+    return {
+        "worker": worker(long),
+        "bytewax": Contender([peers, "-m", "benchmarks.peers.on_bytewax"], "merged", long),
+        "kafka_streams": Contender(installs.java_peer(), "merged", long, {}, False, warm_ups=3),
+        "quix": Contender(
+            [peers, "-m", "benchmarks.peers.on_quix"], "merged", {"second": 8, "minute": 120}
+        ),
+        "faust": Contender(
+            [sys.executable, "-m", "benchmarks.peers.on_faust", "worker"],
+            "merged",
+            {"second": 1, "minute": 20},
+        ),
+    }
+
+
+def measure(
+    address: str, contender: Contender, rate: str, batching: str, beds: int = BEDS
+) -> Throughput:
+    """Warm it up. Then, for each stretch: freeze it, publish, and time its catching up."""
+    broker, rates = Broker.at(address), []
+    count = contender.warm_ups + REPEATS
+    stretches = _stretches(beds, INTERVALS[rate], contender.minutes[rate], count)
+    env = broker.env | contender.env
+    if contender.form == "hl7":
+        env["ICU_STREAMS_RAW_TOPICS"] = broker.topics.hl7
+    load.publish(broker, stretches[0], contender.form, batching)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(contender.command, env, Path(folder)) as child,
+    ):
+        expected = len(stretches[0].scores)
+        await_scores(broker, expected, child)
+        for stretch in stretches[1:]:
+            with child.paused():
+                load.publish(broker, stretch, contender.form, batching)
+                began = child.cpu_seconds
+            expected += len(stretch.scores)
+            await_scores(broker, expected, child)
+            rates.append(len(stretch.events) / (child.cpu_seconds - began))
+        time.sleep(1)  # for the last alerts
+        peak = child.peak_megabytes
+    _check(broker, stretches, contender.runs_engine)
+    return Throughput(Spread.of(rates[-REPEATS:]), peak, len(stretches[-1].events))
+
+
+def await_scores(broker: Broker, count: int, child: Child) -> None:
+    lanes = [TopicPartition(broker.topics.scores, n, OFFSET_BEGINNING) for n in range(PARTITIONS)]
+    deadline = time.monotonic() + 300
+    with closing(clients.consumer(broker.settings)) as consumer:
+        while (seen := sum(consumer.get_watermark_offsets(n, 30)[1] for n in lanes)) < count:
+            child.check()
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"only {seen:,} of {count:,} scores were published")
+            time.sleep(0.02)
+
+
+def _check(broker: Broker, stretches: list[Stretch], runs_engine: bool) -> None:
+    scores = [message.value() for message in broker.read(broker.topics.scores)]
+    expected = [score for stretch in stretches for score in stretch.scores]
+    if len(scores) != len(expected) or (runs_engine and sorted(scores) != sorted(expected)):
+        raise RuntimeError("the scores published are not the engine's")
+    alerts = [message.value() for message in broker.read(broker.topics.alerts)]
+    wanted = [alert for stretch in stretches for alert in stretch.alerts]
+    if runs_engine and _confirmed(alerts) != _confirmed(wanted):
+        raise RuntimeError("the alerts published are not the engine's")
+
+
+def _confirmed(alerts: list[bytes]) -> list[bytes]:
+    """Only the worker has a clock, so only it may publish a last `no_signal`."""
+    return sorted(a for a in alerts if msgspec.json.decode(a, type=Alert).state != "no_signal")
