@@ -30,6 +30,10 @@ class Recording:
     rows: pl.DataFrame
     arrays: list[np.ndarray]
 
+    def scored(self, risks: np.ndarray) -> pl.DataFrame:
+        """The table that `score_cohort` would give for a model with these risks."""
+        return self.rows.drop("row").with_columns(risk=risks)
+
 
 class _Recorder(Model):
     follows = "pressure"

@@ -26,7 +26,7 @@ _ABOVE_ALL: Final = 10_000
 @compiled
 def pressure_trace(minutes: np.ndarray, length: int) -> np.ndarray:
     """The last `length` minutes, oldest first. A reading holds until the next, within limits."""
-    trace = np.zeros(length, np.int32)
+    trace = np.zeros(length, np.int16)
     rows = minutes[max(0, len(minutes) - length - CUFF_HOLD_MINUTES) :]
     first_cleaned = max(0, len(rows) - CLEANED_MINUTES)
     cleaned = _without_spikes(rows[first_cleaned:])

@@ -11,7 +11,7 @@ from tests.hypotension.brute_force import occurs
 
 
 def symbols(values, segments, alphabet):
-    trace = np.round(np.multiply(values, 10)).astype(np.int32)
+    trace = np.round(np.multiply(values, 10)).astype(np.int16)
     word = spell(normalised_segments(trace, segments), normal_cuts(alphabet)).tolist()
     places = range(segments)
     return [next((s for s, bits in enumerate(word) if bits >> n & 1), None) for n in places]

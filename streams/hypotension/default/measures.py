@@ -102,10 +102,10 @@ def _lowest(trace: np.ndarray) -> int:
 
 @compiled
 def _count_low(trace: np.ndarray, low: int) -> int:
-    count = 0
+    count, limit = np.int16(0), np.int16(low)  # in 16 bits, many minutes are counted at once
     for minute in range(len(trace)):
-        count += (trace[minute] > 0) & (trace[minute] <= low)
-    return count
+        count = np.int16(count + ((trace[minute] > 0) & (trace[minute] <= limit)))
+    return int(count)
 
 
 @compiled

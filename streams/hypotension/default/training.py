@@ -65,7 +65,7 @@ def train_default(
         horizon_minutes=LONGEST_LEAD,
         events=len(labels.events),
         prevalence=line.prevalence,
-        scores=rows.select("patient_id", "time", risk=expit(line.log_odds(scores) + severe)),
+        scores=recording.scored(expit(line.log_odds(scores) + severe)),
         alerts_per_day=settings.alerts_per_day,
     )
 

@@ -60,7 +60,7 @@ def train_paper(
         horizon_minutes=LONGEST_LEAD,
         events=len(labels.events),
         prevalence=line.prevalence,
-        scores=rows.select("patient_id", "time", risk=expit(line.log_odds(scores))),
+        scores=recording.scored(expit(line.log_odds(scores))),
         alerts_per_day=0,
         # The majority decides: the threshold is just above the risk of a tied vote.
         threshold=round(round(float(expit(line.intercept)), 6) + _RISK_STEP, 6),
