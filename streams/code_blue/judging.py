@@ -50,7 +50,7 @@ class CodeBlueJudge(Judge):
             "hours_since_admission": "Hours since admission alone",
         },
         notes={
-            "hours_since_admission": "This knows nothing of the patient. An AUROC well above 0.5 "
+            "hours_since_admission": "This knows nothing of the patient. An AUROC far from 0.5 "
             "means that the way the cohort was cut gives its outcomes away."
         },
     )

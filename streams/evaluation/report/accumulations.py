@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from streams.engine.history import History
-from streams.engine.model import Model, ModelState
+from streams.engine.model import Model, ModelState, Term
 from streams.evaluation.metrics import Result
 from streams.evaluation.report.plot import Axis, Plot, shortened
 from streams.learning.scores import score_cohort
@@ -29,7 +29,7 @@ def accumulations(result: Result) -> Plot | None:
     """A column a stay: cases at their last score in time to count, controls at a random one."""
     trial = result.trial
     judge, model = trial.judge, trial.run.models[0]
-    if not isinstance(model, Accumulating) or not model.accumulated_names:
+    if not isinstance(model, Accumulating):
         return None
     scored = judge.label(trial.run.scores.filter(fold=0)).sample(fraction=1, shuffle=True, seed=0)
     cases = scored.filter(pl.col("lead").is_between(*judge.lead_minutes)).sort("lead")
@@ -42,9 +42,21 @@ def accumulations(result: Result) -> Plot | None:
         .select("patient_id", "time")
         for rows in (cases, controls)
     ]
-    if not all(map(len, moments)):
+    names = _strongest(model.describe(), model.accumulated_names)
+    if not (names and all(map(len, moments))):
         return None
-    return _heat_map(model.accumulated_names, _read(result, pl.concat(moments)), len(moments[0]))
+    vectors = _read(result, pl.concat(moments))
+    columns = [model.accumulated_names.index(name) for name in names]
+    return _heat_map(names, vectors[:, columns], len(moments[0]))
+
+
+def _strongest(terms: Sequence[Term], accumulated: Sequence[str]) -> list[str]:
+    """By the weights learned, patterns first. Choosing by what differs here would flatter."""
+    patterns, measures = (
+        [term.text for term in terms if term.kind == kind and term.text in accumulated]
+        for kind in ("pattern", "measure")
+    )
+    return (patterns[: max(MOST_ROWS // 2, MOST_ROWS - len(measures))] + measures)[:MOST_ROWS]
 
 
 def _read(result: Result, moments: pl.DataFrame) -> np.ndarray:
@@ -68,20 +80,18 @@ def _read(result: Result, moments: pl.DataFrame) -> np.ndarray:
 
 def _heat_map(names: Sequence[str], vectors: np.ndarray, cases: int) -> Plot:
     scaled = vectors / np.maximum(vectors.max(axis=0), 1e-12)
-    # The fullest rows, not those that differ most: choosing on the outcome would flatter.
-    rows = np.argsort(-scaled.mean(axis=0), kind="stable")[:MOST_ROWS].tolist()
     stays = len(vectors)
     sides = {cases / 2: f"{cases} cases", (cases + stays) / 2: f"{stays - cases} controls"}
-    labels = {-float(place): shortened(names[row], 58) for place, row in enumerate(rows)}
+    labels = {-float(place): shortened(name, 72) for place, name in enumerate(names)}
     plot = Plot(
         "Accumulated triggers of each pattern",
         Axis(0, stays, sides, "One column for each stay"),
-        Axis(0.5 - len(rows), 0.5, labels),
-        (900, 51 + 17 * len(rows)),
-        left=370,
+        Axis(0.5 - len(names), 0.5, labels),
+        (900, 51 + 17 * len(names)),
+        left=450,
     )
-    for column, place in np.argwhere(scaled[:, rows] > _FAINTEST).tolist():
-        shade = round(float(scaled[column, rows[place]]), 2)
+    for column, place in np.argwhere(scaled > _FAINTEST).tolist():
+        shade = round(float(scaled[column, place]), 2)
         plot.box("cell", (column, column + 1), (-place - 0.45, -place + 0.45), shade)
     plot.upright("event", cases)
     return plot

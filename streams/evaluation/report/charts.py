@@ -26,7 +26,7 @@ def _burden(result: Result) -> Plot:
         for name in curves
         if (burden := result.metrics[name][key]) is not None
     ]
-    widest = 1.3 * max((burden for _, burden, _ in marked), default=1)
+    widest = 1.3 * max((burden for _, burden, _ in marked), default=0) or 1
     share = wording.burden_is_share
     plot = Plot(
         "What each catch costs",
@@ -40,7 +40,7 @@ def _burden(result: Result) -> Plot:
         best = np.append(0, np.maximum.accumulate(recalls[order]))
         budgets = np.linspace(0, plot.x.high, _STEPS)
         caught = best[np.searchsorted(burdens[order], budgets, "right")]
-        plot.line(name, zip(budgets, caught, strict=True))
+        plot.line(name, [(0, 0), *zip(budgets, caught, strict=True)])
     for name, burden, recall in marked:
         plot.dot(name, burden, recall)
     return plot
