@@ -97,4 +97,6 @@ class Publisher:
 
 
 def _refusal(topic: str | None, error: KafkaError) -> InputError:
-    return InputError(f"The broker did not take a write to {topic}: {error.str()}.")
+    # A user who may write to no topic is refused an idempotent producer, and told only "fatal".
+    hint = " Check that this user may write to it." if error.code() == KafkaError._FATAL else ""
+    return InputError(f"The broker did not take a write to {topic}: {error.str()}.{hint}")

@@ -15,25 +15,25 @@ class UnavailableError(Exception):
     """This machine cannot run Apache Kafka. The message says why."""
 
 
-def kafka_jars():
-    """The folder that holds the broker and all that it needs."""
+def kafka_jars(pom=POM):
+    """The folder that holds what the pom names, by default the broker, and all that it needs."""
     if not shutil.which("java"):
         raise UnavailableError("Apache Kafka needs Java 17 or later, and `java` is not on the PATH")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "icu-streams"
-    jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    jars = cache / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     if not jars.is_dir():
-        _fetch(jars)
+        _fetch(pom, jars)
     return jars
 
 
-def _fetch(jars):
+def _fetch(pom, jars):
     if not shutil.which("mvn"):
         raise UnavailableError("Apache Kafka is fetched by Maven, and `mvn` is not on the PATH")
     jars.parent.mkdir(parents=True, exist_ok=True)
     # The folder gets its name only when whole, so a broken download is never taken for the broker.
     with tempfile.TemporaryDirectory(dir=jars.parent) as scratch:
         partial = Path(scratch) / "jars"
-        command = ["mvn", "-q", "-B", "-f", POM, COPY, f"-DoutputDirectory={partial}"]
+        command = ["mvn", "-q", "-B", "-f", pom, COPY, f"-DoutputDirectory={partial}"]
         try:
             maven = subprocess.run(command, capture_output=True, text=True, timeout=240)
         except subprocess.TimeoutExpired:

@@ -1,6 +1,7 @@
 """Every client signs in from the one set of settings, and needs only the documented rights."""
 
 import re
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics
 from streams.models import load_models
 from tests.brokers.certificates import Certificates
-from tests.brokers.fixtures import Broker
+from tests.brokers.fixtures import CLI, Broker
 from tests.engine.fakes import START
-from tests.kafka.worker.harness import Worker, alerts, caught_up, replayed
+from tests.kafka.worker.harness import alerts, caught_up, replayed
 
 MANUAL = Path(__file__).parents[2] / "docs" / "security.md"
 
@@ -36,15 +37,21 @@ def ward(tmp_path):
     return [event for batch in cohort.events() for event in batch]
 
 
-def score(signed_in, open_door, folder, **settings):
-    worker = Worker(signed_in, folder / "worker", models="example", **settings)
-    try:
-        worker.ready()
-        caught_up(open_door, [settings["raw_topics"]] if "raw_topics" in settings else ())
-        worker.stop()
-    finally:
-        worker.kill()
-    return worker.log
+def score(signed_in, open_door, folder, *options):
+    """Run a worker until it has caught up, and return its log."""
+    command, log = [*CLI, "worker", "--models", "example", *options], folder / "worker.log"
+    env = signed_in.env | {"ICU_STREAMS_LOG_LEVEL": "debug", "ICU_STREAMS_WALL_CLOCK": "false"}
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=errors) as worker,
+    ):
+        try:
+            assert worker.stdout.readline() == b"ready\n", log.read_text()[-2000:]
+            caught_up(open_door, [open_door.topics.hl7])
+        finally:
+            worker.terminate()
+    assert worker.returncode == 0
+    return log.read_text()
 
 
 def replay(signed_in, folder):
@@ -53,12 +60,12 @@ def replay(signed_in, folder):
     return (folder / "out" / "alerts.jsonl").read_text()
 
 
-@pytest.mark.parametrize("way", ["SCRAM-SHA-512", "PLAIN", "mutual TLS"])
+@pytest.mark.parametrize("way", ["SCRAM-SHA-512", "mutual TLS"])
 def test_feed_worker_and_replay_work_over_tls(apache_server, open_door, ward, tmp_path, way):
     settings = apache_server.mutual_tls() if way == "mutual TLS" else apache_server.sasl(way)
     signed_in = open_door.using(**settings)
     signed_in.run("feed", tmp_path / "ward")
-    log = score(signed_in, open_door, tmp_path, log_level="debug")
+    log = score(signed_in, open_door, tmp_path)
     expected = {alert.id for alert in replayed(ward, load_models("example"))}
     assert expected
     assert expected <= {alert.id for alert in alerts(open_door)}
@@ -70,15 +77,16 @@ def test_feed_worker_and_replay_work_over_tls(apache_server, open_door, ward, tm
 def test_each_command_works_with_only_the_rights_that_the_manual_lists(
     apache_server, open_door, ward, tmp_path
 ):
-    limited = open_door.using(**apache_server.sasl("SCRAM-SHA-256", user="limited"))
+    limited = open_door.using(**apache_server.sasl("PLAIN", user="limited"))
     assert "may not describe it" in limited.run("watch", "--once", status=2).stderr
     with rights_of("feed --format hl7", open_door):
         limited.run("feed", tmp_path / "ward", "--format", "hl7")
     with rights_of("worker", open_door):
-        score(limited, open_door, tmp_path, raw_topics=open_door.topics.hl7)
+        score(limited, open_door, tmp_path, "--raw-topic", open_door.topics.hl7)
     with rights_of("replay", open_door):
         assert replay(limited, tmp_path)
-        assert "authorization failed" in limited.run("feed", tmp_path / "ward", status=2).stderr
+        refusal = limited.run("feed", tmp_path / "ward", status=2).stderr
+        assert re.search("may write|authorization failed", refusal)
     with rights_of("watch", open_door):
         assert "sim0-0001" in limited.run("watch", "--once").stdout
     with rights_of("dead-letters", open_door):
@@ -107,7 +115,9 @@ def rights_of(command, broker):
 
 
 def test_a_wrong_password_is_named_as_such_and_is_not_printed(apache_server):
-    settings = KafkaSettings(**apache_server.sasl() | {"sasl_password": "hunter2"})
+    good = apache_server.sasl("SCRAM-SHA-256")
+    assert clients.reach(KafkaSettings(**good)).brokers
+    settings = KafkaSettings(**good | {"sasl_password": "hunter2"})
     with pytest.raises(InputError, match="refused the sign-in") as refusal:
         clients.reach(settings)
     assert "hunter2" not in str(refusal.value)
