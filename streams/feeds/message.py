@@ -1,8 +1,10 @@
 """What one message says, before it is set against what is known of beds and open alarms."""
 
 from datetime import datetime
+from functools import lru_cache
 from math import inf
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -42,9 +44,14 @@ class Place(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> BedKey:
-        """The same whatever the letter case, and for `01` and `1`."""
-        parts = (self.unit, self.room, self.bed)
-        return tuple([part.casefold().lstrip("0") or part for part in parts])
+        return _bed_key(self.unit, self.room, self.bed)
+
+
+@lru_cache(maxsize=16_384)
+def _bed_key(*parts: str) -> BedKey:
+    """The same in any letter case, and for `01`, `1` and a spreadsheet's `1.0`."""
+    plain = (normalize("NFC", part).casefold().removesuffix(".0") for part in parts)
+    return tuple(part.lstrip("0") or part for part in plain)
 
 
 NOWHERE = Place()

@@ -63,7 +63,11 @@ def test_a_reading_goes_to_whoever_was_in_the_bed_at_its_own_time():
         adt("A03", 30, "B", ONE),
     )
     assert [occupant(intake, ONE, m) for m in (-1, 5, 15, 25, 35)] == [None, "A", None, "B", None]
-    assert occupant(intake, "icu^^02", 35) == "A"
+
+
+def test_a_bed_is_the_same_however_it_is_typed():
+    intake = after(adt("A01", 0, "A", "R\xe9a^^2"))
+    assert occupant(intake, "RE\u0301A^^02", 1) == occupant(intake, "r\xe9a^^2.0", 1) == "A"
 
 
 def test_an_old_cuff_reading_is_not_given_to_the_beds_next_patient():
