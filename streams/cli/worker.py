@@ -13,18 +13,21 @@ from streams.feeds.site import Site
 if TYPE_CHECKING:
     from streams.kafka.worker.intake import IntakeMaker
 
+ModelsOption = Annotated[
+    str | None, typer.Option(help="A folder of models, or the word `example`.")
+]
+RawTopicOption = Annotated[
+    list[str] | None, typer.Option(help="A topic of HL7 v2 or FHIR messages. Repeat for more.")
+]
+
 
 def command(
     broker: BrokerOption = None,
-    models: Annotated[
-        str | None, typer.Option(help="A folder of models, or the word `example`.")
-    ] = None,
+    models: ModelsOption = None,
     shadow_models: Annotated[
         str | None, typer.Option(help="Models that publish only to the shadow topics.")
     ] = None,
-    raw_topic: Annotated[
-        list[str] | None, typer.Option(help="A topic of HL7 v2 or FHIR messages. Repeat for more.")
-    ] = None,
+    raw_topic: RawTopicOption = None,
     metrics_port: Annotated[
         int | None, typer.Option(help="Serve metrics and health on this port.")
     ] = None,

@@ -36,7 +36,7 @@ CAUSES = (EMPTY, TOO_LARGE, NOT_JSON, INVALID, AHEAD, TOO_LATE, INTERNAL_ERROR)
 
 # Anything older is some language's zero date, not a time.
 _EARLIEST = datetime(1800, 1, 1, tzinfo=UTC).timestamp()
-_DECODERS: dict[str, Callable[[Any], Event]] = {
+_DECODERS: dict[str, Callable[[Any], Any]] = {
     kind.kind: msgspec.json.Decoder(kind).decode for kind in (Pressure, Alarm, Lab, Stay)
 }
 _UNREADABLE = (ValueError, TypeError, RecursionError)

@@ -24,7 +24,7 @@ def main():
     folder, harmed = Path(tempfile.mkdtemp(prefix="icu-streams-chaos-")), False
     say(f"Logs are in {folder}, and are kept if the run fails.")
     with ApacheKafka(folder / "broker") as server:
-        for feed in ("JSON", "HL7"):
+        for feed in ("HL7", "JSON"):
             say(f"A simulated ward as {feed}, seed {options.seed}:")
             report = run_chaos(
                 server,
@@ -37,7 +37,8 @@ def main():
             )
             say(
                 f"{report.events} events and {report.alerts} alerts. The reader dropped "
-                f"{report.repeats} repeats, and the fence stopped {report.depositions} writers."
+                f"{report.repeats} repeats, the fence tripped {report.depositions} times, and "
+                f"the broker compacted {report.compacted} changelog records away."
             )
             for name, count in asdict(report.harm).items():
                 say(f"  {name.replace('_', ' ')}: {count}")

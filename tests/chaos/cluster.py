@@ -13,24 +13,20 @@ from tests.chaos.sabotage import INTAKE_POINTS, KILL, PAUSE, POINTS, Trap
 from tests.kafka.worker.harness import Worker, committed, configure, until
 from tests.kafka.worker.launcher import FORKS
 
-SESSION_SECONDS = 2
-# The broker compacts all the while, so that recovery meets logs with holes in them.
-EAGER_COMPACTION = {"segment.ms": 3000, "min.cleanable.dirty.ratio": 0.01}
-
 
 class Cluster:
-    def __init__(self, server, broker, folder, models, rng, *, hl7, broken_order=False):
+    def __init__(
+        self, server, broker, folder, models, rng, *, hl7=False, broken_order=False, session=3
+    ):
         self._server, self._broker, self._folder, self._rng = server, broker, folder, rng
         self._hl7, self._trap, self._numbers = hl7, Trap(FORKS), count()
         self._settings = {
             "prepare": partial(sabotage.install, self._trap, broken_order),
             "models": models,
-            "session_seconds": SESSION_SECONDS,
+            "session_seconds": session,
             "wall_clock": True,
             "forget_hours": FORGET_HOURS,
         } | ({"raw_topics": broker.topics.hl7} if hl7 else {})
-        for topic in broker.topics.changelogs:
-            configure(self._broker, topic, EAGER_COMPACTION)
         # The exit statuses that the fault in progress may cause.
         self._excused = {-KILL}
         self.started, self.workers = [], []
@@ -118,7 +114,7 @@ class Cluster:
             worker.process.wait()
 
     def _wake_when_replaced(self, worker):
-        time.sleep(SESSION_SECONDS)
+        time.sleep(self._settings["session_seconds"])
         self.await_progress()
         worker.signal(signal.SIGCONT)
 
@@ -129,7 +125,9 @@ class Cluster:
             time.sleep(0.03)
 
     def _restart_broker(self):
-        self._server.restart(kill=self._rng.random() < 0.5)
+        with self._excusing(2):  # a worker that is just starting says that there is no broker
+            self._server.restart(kill=self._rng.random() < 0.5)
+            self.await_progress()
 
     def _refuse(self, topic):
         with self._excusing(2):

@@ -11,11 +11,13 @@ from tests.brokers.fixtures import Broker
 from tests.chaos.cluster import Cluster
 from tests.chaos.feeder import Feeder
 from tests.chaos.verdict import Expected, Harm
-from tests.kafka.worker.harness import alerts, caught_up, until
+from tests.kafka.worker.harness import alerts, caught_up, configure, until
 
 # The ward's few alarms would seldom reach the example model's own threshold.
 CODE_BLUE_THRESHOLD = 0.005
 LAST_TICKS_SECONDS = 20
+# The broker compacts all the while, so that recovery meets logs with holes in them.
+EAGER_COMPACTION = {"segment.ms": 3000, "min.cleanable.dirty.ratio": 0.01}
 
 
 @dataclass
@@ -24,12 +26,15 @@ class Report:
     alerts: int
     repeats: int
     depositions: int
+    compacted: int
     harm: Harm
 
 
 def run_chaos(server, folder, seed, faults, *, hl7, broken_order=False, say=lambda line: None):
     """`faults` is a list of their names, or how many to draw: every kind, before any again."""
     rng, broker = random.Random(seed), Broker.at(server.address)
+    for topic in broker.topics.changelogs:
+        configure(broker, topic, EAGER_COMPACTION)
     hypotension, code_blue = load_models("example")
     models = hypotension, with_threshold(code_blue, CODE_BLUE_THRESHOLD)
     save_models(models, folder / "models")
@@ -62,8 +67,16 @@ def run_chaos(server, folder, seed, faults, *, hl7, broken_order=False, say=lamb
             alerts=len(expected.alerts),
             repeats=len(broker.read(broker.topics.alerts)) - len(alerts(broker)),
             depositions=sum(len(w.logged("Another worker wrote")) for w in cluster.started),
+            compacted=_compacted(broker),
             harm=expected.harm(broker),
         )
+
+
+def _compacted(broker):
+    """How many records the broker has removed from the patients' changelog."""
+    records = broker.read(broker.topics.state)
+    ends = {record.partition(): record.offset() + 1 for record in records}
+    return sum(ends.values()) - len(records)
 
 
 def _shuffled(kinds, rng):

@@ -20,6 +20,7 @@ def test_a_short_run_of_faults_loses_and_contradicts_nothing(apache_server, tmp_
     assert report.alerts > 100
     assert report.repeats > 0
     assert report.depositions > 0
+    assert report.compacted > 0
 
 
 def test_storing_the_position_before_the_state_is_caught(apache_server, tmp_path):

@@ -1,7 +1,7 @@
 """The input partitions that are merged together, and how far each has been read and applied."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from typing import Generic, NamedTuple
 
@@ -25,7 +25,8 @@ LONGEST_WAIT = 1.0
 class Slice(NamedTuple):
     """What one fetch found in one lane, which may be nothing."""
 
-    records: list[Record]
+    # These can be read once. They are unpacked only then, so that they are used while in cache.
+    records: Iterable[Record]
     start: int
     end: int
     # How many more offsets the lane had, and when the broker said so, in Unix seconds.
@@ -69,8 +70,8 @@ class Lanes(Generic[Item]):
             if found.start != self.ends[lane]:
                 self._jump(lane, found.start)
             self.ends[lane], self._behind[lane] = found.end, found.behind
-            if found.records:
-                self._add(lane, found)
+            if records := list(found.records):
+                self._add(lane, records, found)
             if not found.behind:
                 self._drained_at[lane] = found.at
                 self.merge.drained(lane, found.at - SETTLE_SECONDS)
@@ -91,18 +92,19 @@ class Lanes(Generic[Item]):
         oldest += [self._reached[lane] for lane, behind in self._behind.items() if behind]
         return waiting + sum(self._behind.values()), min(oldest, default=inf)
 
-    def _add(self, lane: Lane, found: Slice) -> None:
-        self.records_read += len(found.records)
-        self._reached[lane] = found.records[-1].timestamp / 1000
+    def _add(self, lane: Lane, records: list[Record], found: Slice) -> None:
+        self.records_read += len(records)
+        self._reached[lane] = records[-1].timestamp / 1000
         if found.end > self._known[lane][0]:
             self._known[lane] = found.end + found.behind, found.at
-        batch = self._read(lane, found.records)
+        batch = self._read(lane, records)
         if batch.items:
             newest = batch.times[-1]
             leap = min(newest - min(self._newest, batch.times[0]), found.at - batch.times[0])
             wait = min(max(leap, 0) * WAIT_A_SECOND_LEAPT, LONGEST_WAIT)
             self._newest = max(self._newest, newest)
-            self._wait_until = max(self._wait_until, self._known[lane][1] + wait)
+            until = max(self._wait_until, self._known[lane][1] + wait)
+            self._wait_until = min(until, found.at + LONGEST_WAIT)  # the clock may be set back
             self.merge.add(lane, batch, self._wait_until)
 
     def _jump(self, lane: Lane, start: int) -> None:

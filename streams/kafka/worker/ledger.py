@@ -25,7 +25,7 @@ class Ledger:
 
     @property
     def unsaved(self) -> bool:
-        return bool(self.changed or self.owed or self._forgotten)
+        return bool(self.changed or self.owed or self._forgotten.keys() - self._ahead.keys())
 
     @property
     def is_ahead(self) -> bool:

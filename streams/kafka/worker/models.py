@@ -1,11 +1,13 @@
 """The models in service, reloaded when their files change."""
 
 import logging
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from streams.engine.engine import Engine
 from streams.engine.model import Model
 from streams.errors import InputError
+from streams.events import Alarm, Event, Lab, Pressure
 from streams.kafka.worker.settings import WorkerSettings
 from streams.models import load_models, model_files
 from streams.monitoring.logs import facts
@@ -46,7 +48,7 @@ class Models:
         live, shadows = (load_models(place) if place else [] for place in self._locations)
         # Copying a shadow model's file to the live folder is how it is promoted.
         shadows = [model for model in shadows if model.id not in {each.id for each in live}]
-        Engine(live, shadows=shadows)  # refuses a set that cannot be served together
+        _rehearse(live, shadows)
         if lost := {m.card.predictor for m in self.live} - {m.card.predictor for m in live}:
             raise InputError(f"The {lost.pop()} model is gone. Restart the worker to do without.")
         self.live, self.shadows = live, shadows
@@ -62,3 +64,16 @@ class Models:
             return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files)]
         except (InputError, OSError):
             return []
+
+
+def _rehearse(live: list[Model], shadows: list[Model]) -> None:
+    """Score a made-up patient, so that no real one waits for a compiler or meets a faulty model."""
+    engine, now = Engine(live, shadows=shadows), datetime.now(UTC)
+    events: list[Event] = [Pressure("-", now + timedelta(minutes=n), 90.0 - n) for n in range(45)]
+    for model in (*live, *shadows):
+        events += [Alarm("-", events[-1].time, name, 1.0) for name in model.card.data.alarms]
+        events += [Lab("-", events[-1].time, name, 1.0) for name in model.card.data.tests]
+    engine.apply(events)
+    patient = engine.patients["-"]
+    for model in (*live, *shadows):
+        model.explain(patient.states[model.id], patient.history, patient.newest)

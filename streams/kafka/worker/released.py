@@ -1,8 +1,8 @@
 """The events that one partition may apply now, each still tied to its record."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, repeat
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -35,11 +35,11 @@ class Released:
     def patients(self) -> set[str]:
         return set().union(*(map(_patient_of, batch.items) for batch in self._batches.values()))
 
-    def where(self, wanted: Callable[[Event, Lane, Record], bool]) -> "Released":
+    def without(self, patients: set[str]) -> "Released":
         kept = {}
         for lane, batch in self._batches.items():
-            verdicts = map(wanted, batch.items, repeat(lane), batch.origins)
-            kept[lane] = batch.only([place for place, keep in enumerate(verdicts) if keep])
+            ids = enumerate(map(_patient_of, batch.items))
+            kept[lane] = batch.only([place for place, id_ in ids if id_ not in patients])
         return Released(kept)
 
     def events(self) -> list[Event]:
@@ -63,8 +63,6 @@ class Released:
         stamps: list[int] = []
         for batch in self._batches.values():
             stamps += map(_timestamp_of, batch.origins)
-        if not stamps:
-            return
         oldest, newest = min(stamps) / 1000, max(stamps) / 1000
         if oldest >= 0 and age(oldest) == age(newest):
             yield Run(self.events(), oldest)

@@ -6,6 +6,7 @@ import logging
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from threading import Event
 
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
 
@@ -38,9 +39,6 @@ log = logging.getLogger(__name__)
 HOUSEKEEPING_SECONDS = 0.25
 LEAVE_SECONDS = 3.0
 CHATTY_LOGGERS = ("aiokafka", "faust", "mode", "streams.kafka.worker.internals")
-# A batch is tens of thousands of short-lived objects with no cycles. At Python's usual threshold
-# the collector would walk each batch, and every patient, over and over.
-YOUNG_OBJECTS = 1_000_000
 
 
 def run_worker(
@@ -52,6 +50,9 @@ def run_worker(
     on_ready: Callable[[], None],
 ) -> None:
     """Return after SIGTERM or SIGINT, with everything stored. `on_ready` is called once."""
+    stop = Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
     monitor = Monitor(
         monitoring,
         lambda: service.patients() if service else (),
@@ -68,11 +69,10 @@ def run_worker(
         if port is not None:
             log.info("Serving metrics and health", extra=facts(port=port))
         service = Service(_connect(kafka, settings, policy, monitor), models, make_intake)
-        gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
-        with watchdog(monitor):
+        gc.freeze()  # the collector need never walk the libraries again
+        with watchdog(monitor, stop):
             # Not `asyncio.run`, which would wait on each of Faust's tasks, and some ignore it.
-            asyncio.new_event_loop().run_until_complete(_serve(kafka, service, on_ready))
+            asyncio.new_event_loop().run_until_complete(_serve(kafka, service, stop, on_ready))
 
 
 def _connect(
@@ -87,16 +87,15 @@ def _connect(
     return Context(settings, policy, topics, partitions, publisher, monitor)
 
 
-async def _serve(kafka: KafkaSettings, service: Service, on_ready: Callable[[], None]) -> None:
+async def _serve(
+    kafka: KafkaSettings, service: Service, stop: Event, on_ready: Callable[[], None]
+) -> None:
     loop, app = asyncio.get_running_loop(), build_app(kafka, service)
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
     tasks = [loop.create_task(app.start()), loop.create_task(_housekeep(app, on_ready))]
     for task in tasks:
         task.add_done_callback(lambda done: done.cancelled() or app.call(done.result))
-    stopped = loop.create_task(stop.wait())
-    await asyncio.wait([stopped, app.failure], return_when=asyncio.FIRST_COMPLETED)
+    while not (stop.is_set() or app.halted):
+        await asyncio.sleep(HOUSEKEEPING_SECONDS)
 
     log.info("Stopping")
     service.context.monitor.enter("stopping")
@@ -105,12 +104,12 @@ async def _serve(kafka: KafkaSettings, service: Service, on_ready: Callable[[], 
     app.halted = True
     with suppress(Exception):  # the group will notice by itself
         await asyncio.wait_for(_leave(app, offsets), LEAVE_SECONDS)
-    if app.failure.done():
-        raise _explained(app.failure.result())
+    if app.failure is not None:
+        raise _explained(app.failure)
 
 
 async def _housekeep(app: BatchApp, on_ready: Callable[[], None]) -> None:
-    service, consumer = app.service, app.batch_consumer
+    service, consumer = app.work, app.batch_consumer
     committed: dict[Lane, int] | None = None
     announced = False
     while not app.halted:

@@ -36,6 +36,7 @@ LONGEST_IDLE_STEP = 5.0
 # A clock that has only idled is stored again after this long.
 IDLE_WORTH_SAVING = 60.0
 
+_FORWARDED = {FORWARDED_HEADER: b"true"}
 _value_of = attrgetter("value")
 _timestamp_of = attrgetter("timestamp")
 
@@ -89,7 +90,7 @@ class ScoringPartition(Owner):
                 self._apply(released)
             self.context.monitor.heartbeat()
             self._ledger.reach(self._offsets())
-        if self.lanes.caught_up_at >= self._ticked_at + TICK_SECONDS:
+        if abs(self.lanes.caught_up_at - self._ticked_at) >= TICK_SECONDS:
             self._tick()
 
     def must_write(self) -> bool:
@@ -158,9 +159,9 @@ class ScoringPartition(Owner):
         clock, now = self._clock, time.time()
         if (newest := released.newest()) > clock.newest:
             clock.newest, clock.idle = newest, 0.0
-        if self._ledger.is_ahead:
-            released = released.where(self._is_new)
         for run in released.runs_by_age((clock.warm_before, now - self._stale_after), now):
+            if self._ledger.is_ahead:
+                run.events[:] = [e for e in run.events if self._is_new(e, *released.origin(e))]
             self._hand_on(run, self._run_engine(run.events, released))
 
     def _is_new(self, event: Event, lane: Lane, record: Record) -> bool:
@@ -179,15 +180,12 @@ class ScoringPartition(Owner):
         events = [(e, released.origin(e)) for e in released.events() if e.patient_id in strays]
         for wave in waves(events, context.partitions):
             for event, ((topic, _), record) in wave:
-                more = {
-                    "timestamp": max(record.timestamp, 0),
-                    "headers": {FORWARDED_HEADER: b"true"},
-                }
+                more = {"timestamp": max(record.timestamp, 0), "headers": _FORWARDED}
                 context.publisher.send(topic, event.patient_id, record.value, **more)
             context.publisher.flush()
             context.monitor.heartbeat()
         context.monitor.metrics.forwarded.inc(len(events))
-        return released.where(lambda event, *_: event.patient_id not in strays)
+        return released.without(strays)
 
     def _run_engine(self, events: list[Event], released: Released) -> Outputs:
         """Apply the events. One that the engine refuses, or fails on, becomes a dead letter."""
@@ -237,7 +235,7 @@ class ScoringPartition(Owner):
         elapsed = self.lanes.caught_up_at - self._ticked_at
         waiting = self.lanes.heads().values()
         idle = clock.newest == self._newest_at_tick and not waiting
-        if idle and elapsed < LONGEST_IDLE_STEP and self.context.settings.wall_clock:
+        if idle and 0 < elapsed < LONGEST_IDLE_STEP and self.context.settings.wall_clock:
             clock.idle += elapsed
         reached = self._newest_at_tick + clock.idle
         self._ticked_at, self._newest_at_tick = self.lanes.caught_up_at, clock.newest

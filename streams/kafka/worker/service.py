@@ -67,7 +67,7 @@ class Service:
         stage.take(fetch)
         # A loop that turns while the broker does not answer is not progress.
         answered_at = max((found.at for found in fetch.values()), default=-inf)
-        if answered_at != self._answered_at or any(found.records for found in fetch.values()):
+        if answered_at != self._answered_at or any(f.end > f.start for f in fetch.values()):
             self._answered_at = answered_at
             self.context.monitor.heartbeat()
             if self.phase == "disconnected":

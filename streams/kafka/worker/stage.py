@@ -109,6 +109,7 @@ class Stage:
             for owner in owners:
                 owner.begin_save()
             self._checkpoint(owners)
+            self._context.monitor.heartbeat()
         self._context.publisher.flush()
 
     def _checkpoint(self, owners: list[Owner]) -> None:

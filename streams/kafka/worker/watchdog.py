@@ -13,18 +13,21 @@ log = logging.getLogger(__name__)
 
 STUCK_STATUS = 3
 DISCONNECTED_SECONDS = 5.0
+# Once asked to stop, a worker does not wait out a broker's absence. Nothing is lost by that.
+STOPPING_SECONDS = 15.0
 
 
 @contextmanager
-def watchdog(monitor: Monitor) -> Iterator[None]:
+def watchdog(monitor: Monitor, stop: Event) -> Iterator[None]:
     """End the process if progress stops. This has a thread of its own, as the loop may be stuck."""
     finished, health = Event(), monitor.health
 
     def watch() -> None:
         while not finished.wait(0.5):
-            if health.reasons_to_restart():
+            cannot_stop = stop.is_set() and health.idle_seconds() > STOPPING_SECONDS
+            if cannot_stop or health.reasons_to_restart():
                 stalled = facts(cause=health.phase, seconds=round(health.idle_seconds()))
-                log.critical("No progress: exiting, to be started again", extra=stalled)
+                log.critical("No progress: exiting", extra=stalled)
                 os._exit(STUCK_STATUS)
             if health.phase == "running" and health.idle_seconds() > DISCONNECTED_SECONDS:
                 log.warning("The broker is not answering")

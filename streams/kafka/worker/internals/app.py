@@ -1,10 +1,10 @@
 """A Faust app whose agents and tables work on whole fetches, and which publishes nothing itself."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import faust
+from faust.app import BootStrategy
 from faust.tables.manager import TableManager
 from faust.types import TP, AppT, EventT, Message, StreamT, TopicT
 
@@ -32,7 +32,7 @@ class _StageTable(faust.Table[int, Any]):
     def persisted_offset(self, tp: TP) -> int:
         return self.stage.restored_to(tp.partition) - 1
 
-    def apply_changelog_batch(self, batch: Iterable[EventT]) -> None:
+    def apply_changelog_batch(self, batch: Iterable[EventT[Any]]) -> None:
         app = cast(BatchApp, self.app)
         for event in batch:
             app.call(self.stage.restore, event.message.partition, event.value)
@@ -45,9 +45,12 @@ class _Tables(TableManager):
         await self.recovery.start()
 
 
+class _WithoutProducer(BootStrategy):
+    enable_kafka_producer = False
+
+
 class BatchApp(faust.App):
-    class BootStrategy(faust.App.BootStrategy):
-        enable_kafka_producer = False
+    BootStrategy = _WithoutProducer
 
     def __init__(self, group: str, service: "Service", **options: Any) -> None:
         super().__init__(
@@ -63,8 +66,8 @@ class BatchApp(faust.App):
             web_enabled=False,
             **options,
         )
-        self.service = service
-        self.failure: asyncio.Future[BaseException] = self.loop.create_future()
+        self.work = service
+        self.failure: Exception | None = None
         self.halted = False
 
     @property
@@ -85,7 +88,8 @@ class BatchApp(faust.App):
             recovery_buffer_size=2,
             beacon=self.tables.beacon,
         )
-        table.stage, stage.owners = stage, self.tables.add(table).data
+        table.stage, stage.owners = stage, table.data
+        self.tables.add(table)
 
     async def fetches(self, stream: StreamT[Any]) -> AsyncIterator[Fetch]:
         """An agent's input. The next fetch is not taken until the agent asks for it."""
@@ -100,8 +104,7 @@ class BatchApp(faust.App):
             try:
                 return step(*args)
             except Exception as error:
-                self.halted = True
-                self.failure.set_result(error)
+                self.halted, self.failure = True, error
         return None
 
     async def crash(self, reason: BaseException) -> None:

@@ -9,10 +9,10 @@ class Assignor(PartitionAssignor):
     """The intake goes with partition 0 of the patients, so it moves as seldom as they do."""
 
     def _perform_assignment(self, cluster: Any, member_metadata: Any) -> Any:
-        scoring = self.app.service.scoring  # type: ignore[attr-defined]
+        scoring = self.app.work.scoring  # type: ignore[attr-defined]
         self._by_patient = {*scoring.topics, scoring.changelog}
         self._scoring_changelog = scoring.changelog
-        self._intake_changelog = self.app.service.context.topics.intake_state  # type: ignore[attr-defined]
+        self._intake_changelog = self.app.work.context.topics.intake_state  # type: ignore[attr-defined]
         # Workers may differ in their raw topics while a change of settings is rolled out.
         self._intakes = {
             member: {

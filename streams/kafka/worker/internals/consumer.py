@@ -55,19 +55,19 @@ class Consumer(driver.Consumer):
         self.resumed = self._assigned = False
         self._revocations += 1
         self.handled()
-        self.app.call(self.app.service.revoke)
+        self.app.call(self.app.work.revoke)
         await super().on_partitions_revoked(revoked)
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self._assigned = True
         # The claims must be written before Faust asks how far there is to recover.
-        self.app.call(self.app.service.assign, {(tp.topic, tp.partition) for tp in assigned})
+        self.app.call(self.app.work.assign, {(tp.topic, tp.partition) for tp in assigned})
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def perform_seek(self) -> None:
         """The end of Faust's recovery. Inputs resume from the stored position, not the group's."""
         revocations = self._revocations
-        offsets = self.app.call(self.app.service.resume) if self._assigned else None
+        offsets = self.app.call(self.app.work.resume) if self._assigned else None
         if offsets is not None:
             await self._in_thread(Fetching.seek, offsets)
             self.resumed = revocations == self._revocations
@@ -108,7 +108,7 @@ class Consumer(driver.Consumer):
     async def _drain_messages(self, fetcher: Any) -> None:
         while not (self.should_stop or fetcher.should_stop):
             if not self.flow_active:
-                await self.wait(self.can_resume_flow)
+                await self.wait(self.can_resume_flow.wait())
             elif self.resumed:
                 await self._feed_agents()
             else:
@@ -124,7 +124,7 @@ class Consumer(driver.Consumer):
         await asyncio.sleep(0 if lanes else 0.01)
 
     async def _feed_agents(self) -> None:
-        revocations, service = self._revocations, self.app.service
+        revocations, service = self._revocations, self.app.work
         lanes = {lane for stage in service.stages for lane in stage.wanted()}
         fetch: dict[Lane, Slice] = await self._in_thread(
             Fetching.fetch, lanes, _LONGEST_WAIT, not service.busy

@@ -1,6 +1,8 @@
 """Take what aiokafka has fetched a batch at a time. All of this runs in the consumer's thread."""
 
 import asyncio
+from collections.abc import Iterable
+from itertools import chain, dropwhile
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -68,7 +70,8 @@ class Fetching:
         self._consumer._coordinator.request_rejoin()
 
     def _slice(self, lane: Lane, state: Any) -> Slice:
-        start, records = state.position, []
+        start = state.position
+        records: Iterable[Record] = ()
         if (result := self._fetcher._records.get(lane)) is not None:
             finished = True
             if type(result) is FetchResult and result.check_assignment(lane):
@@ -84,20 +87,21 @@ class Fetching:
         return Slice(records, start, state.position, behind, state.timestamp / 1000)
 
 
-def _unpack(fetched: Any) -> list[Record]:
+def _unpack(fetched: Any) -> Iterable[Record]:
     """As aiokafka's `PartitionRecords` does, but without building a second object a record."""
-    records: list[Record] = []
-    batches, first = fetched._records, fetched.next_fetch_offset
-    while len(records) < RECORDS_A_SLICE and batches.has_next():
-        batch = batches.next_batch()
+    batches: list[Any] = []
+    first = end = fetched.next_fetch_offset
+    next_batch = fetched._records.next_batch
+    while end - first < RECORDS_A_SLICE and (batch := next_batch()) is not None:
         if not batch.validate_crc():
             raise CorruptRecordException
         if not (batch.is_transactional and _is_not_data(fetched, batch)):
-            records += batch
-        fetched.next_fetch_offset = max(first, batch.next_offset)
-    if records and records[0].offset < first:  # the broker sends whole batches
-        return [record for record in records if record.offset >= first]
-    return records
+            batches.append(batch)
+        end = batch.next_offset
+    fetched.next_fetch_offset = max(first, end)
+    if batches:  # the broker sends whole batches, so the first may begin too early
+        batches[0] = dropwhile(lambda record: record.offset < first, batches[0])
+    return chain.from_iterable(batches)
 
 
 def _is_not_data(fetched: Any, batch: Any) -> bool:
