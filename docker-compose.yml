@@ -61,11 +61,11 @@ services:
         - from urllib.request import urlopen; urlopen("http://127.0.0.1:9464/readyz")
       interval: 10s
       timeout: 5s
-      start_period: 120s
+      start_period: 300s
 
   feed:
     <<: *icu-streams
-    command: [feed, --live-beds, "20", --format, hl7]
+    command: [feed, --live-beds, "60", --format, hl7]
     restart: unless-stopped
     depends_on:
       worker: {condition: service_healthy}

@@ -40,10 +40,11 @@ spec:
             - {name: ICU_STREAMS_CONFIG, value: /settings/settings.toml}
           ports:
             - {name: metrics, containerPort: 9464}
+          # Kernels are compiled before the port opens.
           startupProbe:
             httpGet: {path: /livez, port: metrics}
             periodSeconds: 2
-            failureThreshold: 90
+            failureThreshold: 150
           # Neither probe looks at the feeds: no restart brings a dead feed back.
           livenessProbe:
             httpGet: {path: /livez, port: metrics}

@@ -3,14 +3,17 @@
 import json
 import subprocess
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from streams.events import Pressure
+from streams.kafka.settings import KafkaSettings
 from tests.brokers import apache
-from tests.brokers.fixtures import CLI
+from tests.brokers.fixtures import CLI, Broker
 from tests.deploy.programs import DEPLOY, need
 from tests.deploy.stack import Stack
-from tests.kafka.worker.harness import until
+from tests.kafka.worker.harness import publish, until
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -40,6 +43,12 @@ def dashboard_queries():
                 )
 
 
+def publish_a_low_pressure(stack):
+    """The simulated ward is random and may raise nothing, but the latency panel needs an alert."""
+    broker, now = Broker(KafkaSettings(broker=stack.local("127.0.0.1:9092"))), datetime.now(UTC)
+    publish(broker, [Pressure("low", now + timedelta(minutes=n), 45) for n in range(-10, 0)])
+
+
 def test_the_stack_fills_every_panel_and_stopping_its_feed_fires_the_rule(stack):
     assert stack.up("topics").wait() == 0, stack.log("topics")
     assert not stack.healthy("worker")
@@ -48,6 +57,7 @@ def test_the_stack_fills_every_panel_and_stopping_its_feed_fires_the_rule(stack)
     assert worker.poll() is None, stack.log("worker")
     until(lambda: stack.numbers("icu_streams_partitions > 0"), "a scrape")
     feed = stack.up("feed")
+    publish_a_low_pressure(stack)
 
     empty = set(dashboard_queries())
     assert len(empty) > 30

@@ -12,6 +12,7 @@ from streams.feeds.hl7_writer import to_hl7
 from streams.models import save_models
 from tests.brokers.apache import free_ports
 from tests.kafka.worker.harness import SIMPLE_MODELS, Worker, publish, send, until
+from tests.kafka.worker.launcher import FAULTY_ALARM
 
 MARK = "Zqxv"
 VALUES = ("41.7319", "163.5521", "7.80913")
@@ -37,6 +38,7 @@ def broken(topics):
         (topics.map, good.replace(b"}", b',"source":"%s"}' % MARK.encode())),
         (topics.map, good.replace(b'"time":"2', b'"time":"3')),
         (topics.stays, good),
+        (topics.alarms, msgspec.json.encode(Alarm(MARK, datetime.now(UTC), FAULTY_ALARM, RATE))),
         (topics.hl7, hl7.replace(b"MSH", b"\xff")),
         (topics.hl7, b'{"resourceType": "Observation", "subject": "%s"' % MARK.encode()),
     ]
@@ -62,7 +64,7 @@ def test_no_identifier_or_value_is_in_the_logs_or_the_metrics(embedded, tmp_path
         send(embedded, [(topics.hl7, *to_hl7(event)) for event in marked_events(f"{MARK}-2")])
         send(embedded, broken(topics))
         (models / "hypotension.json").write_text("{")
-        until(lambda: len(embedded.read(topics.dead_letters)) == 6, "the dead letters")
+        until(lambda: len(embedded.read(topics.dead_letters)) == 7, "the dead letters")
         until(lambda: len({r.key() for r in embedded.read(topics.alerts)}) == 2, "the alerts")
         until(lambda: worker.logged("Kept the models"), "an error to be logged")
         with urlopen(f"http://127.0.0.1:{port}/metrics") as response:
@@ -72,6 +74,7 @@ def test_no_identifier_or_value_is_in_the_logs_or_the_metrics(embedded, tmp_path
         worker.kill()
 
     levels = {json.loads(line)["level"] for line in worker.log.splitlines()}
+    assert "ZeroDivisionError" in worker.log  # whose message quotes the patient
     assert ("debug" in levels) == (level == "debug")
     assert 'icu_streams_events_total{fate="applied",kind="lab"} 2.0' in metrics
     for secret in (MARK.lower(), MARK.encode().hex(), *VALUES):
