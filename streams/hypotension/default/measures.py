@@ -22,7 +22,8 @@ class Measure(NamedTuple):
     knots: tuple[float, ...]
 
     def words(self, value: float) -> str:
-        return self.reading.format(abs(value), side="below" if value < 0 else "above")
+        distance = f"{abs(value):.0f} mmHg {'below' if value < 0 else 'above'}"
+        return self.reading.format(value, distance=distance if round(value) else "level with")
 
 
 _SHARES = (0, 0.03, 0.1, 0.3, 0.6)
@@ -34,12 +35,12 @@ MEASURES: Final = {
     ),
     "fall": Measure(
         "MAP below its mean of the last 30 min",
-        "MAP is {:.0f} mmHg {side} its mean of the last 30 min",
+        "MAP is {distance} its mean of the last 30 min",
         (10, 4, 0, -4, -10),
     ),
     "new_low": Measure(
         "MAP near or below its lowest of the last 30 min",
-        "MAP is {:.0f} mmHg {side} its lowest of the 30 min before",
+        "MAP is {distance} its lowest of the 30 min before",
         (6, 3, 0, -3),
     ),
     "lowest_1h": Measure(
