@@ -70,7 +70,10 @@ class Publisher:
             polls = 0
             while len(producer) and self._failure is None:
                 polls += 1
-                producer.flush(_POLL_SECONDS if polls < _PATIENT_POLLS else 0.1)
+                try:
+                    producer.flush(_POLL_SECONDS if polls < _PATIENT_POLLS else 0.1)
+                except KafkaException as fatal:
+                    self._failure = self._failure or _refusal("its topics", fatal.args[0])
         if self._failure is not None:
             raise self._failure
 
@@ -97,6 +100,7 @@ class Publisher:
 
 
 def _refusal(topic: str | None, error: KafkaError) -> InputError:
-    # A user who may write to no topic is refused an idempotent producer, and told only "fatal".
-    hint = " Check that this user may write to it." if error.code() == KafkaError._FATAL else ""
+    # A user who may write to no topic is refused an idempotent producer, which names no topic.
+    unclear = error.code() in (KafkaError._FATAL, KafkaError.CLUSTER_AUTHORIZATION_FAILED)
+    hint = " Check that this user may write there." if unclear else ""
     return InputError(f"The broker did not take a write to {topic}: {error.str()}.{hint}")
