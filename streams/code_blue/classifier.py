@@ -57,7 +57,8 @@ def _try_fold(
     features, is_case, held, outcomes = *samples[:2], samples.folds == fold, []
     for c, case_weight in grid:
         regression = _regress(features[~held], is_case[~held], c, case_weight, seed)
-        called = regression.predict(features[held])
+        # With no feature kept it could call everyone, and win on F1 while knowing nothing.
+        called = regression.predict(features[held]) & (regression.coef_ > 0).any()
         right, calls, cases = (called & is_case[held]).sum(), called.sum(), is_case[held].sum()
         outcomes.append((right / max(1, calls), 2 * right / max(1, calls + cases)))
     return outcomes

@@ -31,6 +31,8 @@ FAMILY_LIFT = 1.25
 LASSO = 0.02
 SMALLEST_WEIGHT = 0.01
 _SETS_TO_TRIM = 300
+# Each holds its own matrix of features.
+_FITS_AT_ONCE = 2
 
 
 def learn(study: Study, settings: DefaultSettings, seed: int) -> Parameters:
@@ -45,7 +47,7 @@ def learn(study: Study, settings: DefaultSettings, seed: int) -> Parameters:
 
     with (
         progress("code_blue: fitting", CALIBRATION_FOLDS + 1) as advance,
-        ThreadPoolExecutor() as pool,
+        ThreadPoolExecutor(_FITS_AT_ONCE) as pool,
     ):
         whole = pool.submit(fit, study, settings, seed)
         twins = [pool.submit(held_out, fold) for fold in range(CALIBRATION_FOLDS)]

@@ -1,7 +1,8 @@
 """The two compiled steps that serving and training share: take in an event, and read the terms.
 
 A patient's state is one array: the time of the last trigger, when each token arrived, each lab
-test's last result, when each pattern last fired, and then each memory's cells.
+test's last result, when each pattern last fired, and then each memory's cells. Workers store it,
+so a change to that order needs a new `STATE_FORMAT`.
 """
 
 from math import inf, log1p, nan

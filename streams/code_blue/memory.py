@@ -27,7 +27,8 @@ _FASTEST: Final[dict[Shape, float]] = {"sqrt": 1e7, "abs": 8.0, "sq": 12.0}
 # The columns of a table of cells. A cell of a TF ring has a `BUCKET` length, and its `SLOT`.
 RATE, COEFFICIENT, BUCKET, SLOT = range(4)
 
-_Numbers = Annotated[tuple[float, ...], Meta(min_length=1, max_length=64)]
+_Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
+_Numbers = Annotated[tuple[_Number, ...], Meta(min_length=1, max_length=64)]
 
 
 class Decay(Struct, frozen=True, tag="decay", tag_field="kind", forbid_unknown_fields=True):

@@ -137,22 +137,23 @@ class PaperMethod:
     def _sample(self) -> pl.DataFrame:
         """A few triggers of each control, and many of each case, likelier near its event."""
         triggers = self.superalarms.triggers(self._study)
-        triggers = triggers.filter(~IS_CASE | (pl.col("lead") >= self._settings.gap_minutes / 60))
-        random = np.random.default_rng(self._seed)
+        cases = triggers.filter(pl.col("lead") >= self._settings.gap_minutes / 60)
+        controls = triggers.filter(~IS_CASE)
+        if not self._spans_folds(controls):  # patterns so good that they leave nothing to sample
+            controls = self._study.scores.filter(~IS_CASE)
+        if not (self._spans_folds(cases) and self._spans_folds(controls)):
+            raise CannotLabelError(
+                "too few of its cases or controls have alarms or labs to fit a classifier."
+            )
+        pool, random = pl.concat([cases, controls]).sort("row"), np.random.default_rng(self._seed)
         # The shortest waits are a draw without replacement, in proportion to 1 / (lead + 1).
-        wait = pl.Series(random.exponential(size=len(triggers))) * (pl.col("lead").fill_null(0) + 1)
+        wait = pl.Series(random.exponential(size=len(pool))) * (pl.col("lead").fill_null(0) + 1)
         most = pl.when(IS_CASE).then(SAMPLES_OF_A_CASE).otherwise(SAMPLES_OF_A_CONTROL)
-        sampled = triggers.with_columns(wait=wait).filter(
-            pl.col("wait").rank().over("stay") <= most
-        )
-        sampled = sampled[np.sort(random.permutation(len(sampled))[:MOST_SAMPLES])]
-        for group in (sampled.filter(IS_CASE), sampled.filter(~IS_CASE)):
-            if len(set(self._folds[group["stay"].to_numpy()])) < 2:
-                raise CannotLabelError(
-                    "its SuperAlarms fire in too few cases or controls to fit a classifier. "
-                    "Give it more patients, or raise `fpr_maxes`."
-                )
-        return sampled
+        sampled = pool.with_columns(wait=wait).filter(pl.col("wait").rank().over("stay") <= most)
+        return sampled[np.sort(random.permutation(len(sampled))[:MOST_SAMPLES])]
+
+    def _spans_folds(self, scores: pl.DataFrame) -> bool:
+        return len(np.unique(self._folds[scores["stay"].to_numpy()])) > 1
 
     def _samples(self, parameters: Parameters) -> Samples:
         sampled = self._sampled

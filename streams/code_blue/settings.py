@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 Share = Annotated[float, Meta(gt=0, le=1)]
-Hours = Annotated[float, Meta(gt=0, le=24)]
+Hours = Annotated[float, Meta(ge=0.1, le=24)]
 Constant = Annotated[float, Meta(ge=0.01, le=1000)]
 Strength = Annotated[float, Meta(ge=1e-4, le=1e4)]
 Representation = Literal["tf2", "tf4", "tf6", "waor_sq", "waor_abs", "waor_sqrt"]

@@ -41,7 +41,7 @@ class Tape:
 
     sources: list[tuple[Signal, str | None]]  # each signal, with a unit that it came in
     steps: np.ndarray
-    # `patient_id`, `time`, `run`, `now`, and how many `steps` come before.
+    # `patient_id`, `time`, `circumstances`, `run`, `now`, and how many `steps` come before.
     scores: pl.DataFrame
     levels: np.ndarray
 
@@ -97,6 +97,7 @@ def record(cohort: Cohort, policy: Policy) -> Tape:
     scores = scores[order].select(
         "patient_id",
         "time",
+        "circumstances",
         run=pl.Series(runs.astype(int)),
         now=pl.Series(nows),
         steps=pl.Series(steps[:, RUN].searchsorted(runs) + taken.astype(int)),

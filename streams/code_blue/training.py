@@ -4,7 +4,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 from scipy.special import expit
@@ -23,8 +22,10 @@ from streams.code_blue.parameters import Parameters
 from streams.code_blue.settings import DefaultSettings, PaperSettings
 from streams.code_blue.study import Study
 from streams.cohort import Cohort
-from streams.learning.fit import Fit, Request
+from streams.learning.fit import CannotLabelError, Fit, Request
 from streams.learning.tuning import tuned
+
+_LEAST_SUM = 0.01
 
 
 def train(cohort: Cohort, request: Request) -> Fit:
@@ -46,9 +47,15 @@ def _by_paper(study: Study, settings: PaperSettings, seed: int) -> Fit:
     """The risk is calibrated, and the threshold is where the paper's classifier turns."""
     method = PaperMethod(study, settings, seed)
     classified = method.classify(settings.representation, (settings.metric,))[settings.metric]
+    if not any(term.weight > 0 for term in classified.parameters.terms):
+        raise CannotLabelError(
+            "no SuperAlarm raises the risk enough for the L1 regression to keep it. "
+            "Give it more cases, or use the default method."
+        )
     slope = fit_slope(*_sums(study, classified.parameters))
     parameters = rescaled(classified.parameters, slope)
-    turning_sum = -slope * classified.parameters.intercept
+    # The paper decides only at a trigger, so a patient who has had none must never be called.
+    turning_sum = max(-slope * classified.parameters.intercept, _LEAST_SUM)
     return _finished(study, parameters, settings, {"chosen": classified.chosen}, 0, turning_sum)
 
 
@@ -78,9 +85,9 @@ def _finished(
         horizon_minutes=HORIZON_HOURS * 60,
         events=study.stays["event"].count(),
         prevalence=float(positive.mean()),
-        scores=study.scores.select(
-            "patient_id", "time", risk=pl.Series(expit(intercept + sums).round(6))
-        ),
+        scores=study.tape.scores[study.scores["row"]]
+        .drop("run", "now", "steps")
+        .with_columns(risk=expit(intercept + sums).round(6)),
         alerts_per_day=alerts_per_day,
         threshold=threshold,
     )

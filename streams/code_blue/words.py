@@ -7,6 +7,12 @@ _VITALS = {
     "RESP": "respiratory rate",
     "SPO2": "SpO2",
     "TEMP": "temperature",
+    "ETCO2": "end-tidal CO2",
+    "CVP": "central venous pressure",
+    "PVC": "rate of ectopic beats",
+    "PAP_SYS": "pulmonary systolic pressure",
+    "PAP_DIA": "pulmonary diastolic pressure",
+    "PAP_MEAN": "pulmonary mean pressure",
     "BP_SYS": "systolic pressure",
     "BP_DIA": "diastolic pressure",
     "BP_MEAN": "mean pressure",
@@ -18,6 +24,17 @@ _ALARMS = {
     f"{vital}_{side.upper()}": f"{side} {words}"
     for vital, words in _VITALS.items()
     for side in ("high", "low")
+} | {
+    "AFIB": "atrial fibrillation",
+    "AFLUTTER": "atrial flutter",
+    "APNEA": "apnea",
+    "BRADY": "bradycardia",
+    "DESAT": "desaturation",
+    "IRREGULAR_RHYTHM": "irregular rhythm",
+    "NONSUSTAINED_VTACH": "non-sustained ventricular tachycardia",
+    "PVC": "ectopic beats",
+    "TACHY": "tachycardia",
+    "VTACH": "ventricular tachycardia",
 }
 _TESTS = {
     "ph": "pH",
