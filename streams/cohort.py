@@ -115,15 +115,19 @@ class Cohort:
         return cls(name=name, simulated=simulated, **whole)
 
     def people(self) -> pl.DataFrame:
-        """Each `patient_id` with its `person_id`, which is the patient id where none is given."""
+        """Each `patient_id` with its `person_id`, which is the patient id where none is given.
+
+        Ids that were merged are one person, and so never on both sides of a split.
+        """
         tables: list[pl.DataFrame] = [getattr(self, table) for table in SCHEMAS]
         ids = pl.concat(rows.select("patient_id").unique() for rows in tables).unique()
         persons = self.stays.group_by("patient_id").agg(pl.col("person_id").min())
-        return (
+        people = (
             ids.join(persons, on="patient_id", how="left")
             .with_columns(pl.col("person_id").fill_null(pl.col("patient_id")))
             .sort("patient_id")
         )
+        return _merged(people, self.movements.filter(action="merge"))
 
     def only(self, patient_ids: Iterable[str]) -> "Cohort":
         """The same cohort, cut down to these patients."""
@@ -195,6 +199,23 @@ class Cohort:
         return conformed("movements", pl.concat(parts, how="diagonal").drop_nulls("time"))
 
 
+def _merged(people: pl.DataFrame, merges: pl.DataFrame) -> pl.DataFrame:
+    """The people, each under the `person_id` that goes on after their merges."""
+    person_of: dict[str, str] = dict(people.iter_rows())
+    became: dict[str, str] = {}
+
+    def last(person: str) -> str:
+        while person in became:
+            person = became[person]
+        return person
+
+    for ids in merges.sort("time", "patient_id", "into").select("patient_id", "into").iter_rows():
+        old, new = (last(person_of.get(patient, patient)) for patient in ids)
+        if old != new:
+            became[old] = new
+    return people.with_columns(pl.col("person_id").replace({old: last(old) for old in became}))
+
+
 def _joined(exclusions: pl.DataFrame) -> pl.DataFrame:
     """Each patient's exclusions, with those that overlap or touch made one."""
     never = pl.lit(datetime.max.replace(tzinfo=UTC), TIME)
@@ -245,6 +266,7 @@ def _windows(tables: dict[Any, pl.DataFrame]) -> Iterator[dict[Any, pl.DataFrame
         pairwise([*np.searchsorted(times[k], cuts, sorter=orders[k]).tolist(), len(orders[k])])
         for k in tables
     ]
+    times.clear()  # a copy of every row's time, which the caller would hold to the end
     for slices in zip(*bounds, strict=True):
         yield {
             kind: tables[kind][orders[kind][first:last]]

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Annotated
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from streams.engine.model import Card, Model
 from streams.errors import InputError
@@ -26,7 +27,7 @@ class ModelFile(Struct):
     format: int
     card: Card
     parameters: Raw
-    trained_on: str
+    trained_on: Annotated[str, Meta(pattern="^(?:[A-Za-z0-9+/=]{4})*+$")]
 
 
 def part_of(predictor: str, module: str) -> ModuleType:
@@ -53,7 +54,14 @@ def with_threshold(model: Model, threshold: float, alerts_per_day: float | None 
 
 def model_files(location: str | Path) -> list[Path]:
     """The files of a folder, of the word `example`, or the one file named."""
-    path = EXAMPLES if location == "example" else Path(location)
+    path = Path(location)
+    if location == "example":
+        if any((path / f"{name}.json").is_file() for name in PREDICTORS):
+            raise InputError(
+                "`example` names both the built-in models and a folder of models here. "
+                "Write ./example for the folder, or rename it."
+            )
+        path = EXAMPLES
     files = [path] if path.is_file() else [path / f"{name}.json" for name in PREDICTORS]
     if not (found := [file for file in files if file.is_file()]):
         names = " or ".join(file.name for file in files)

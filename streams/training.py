@@ -17,8 +17,6 @@ from streams.learning.people import fingerprint
 from streams.learning.threshold import threshold_for_budget
 from streams.models import PREDICTORS, build_model, part_of
 
-METHODS = ("default", "paper")
-
 
 @dataclass(frozen=True)
 class Trained:
@@ -49,10 +47,8 @@ def train_models(
 
 
 def train_model(cohort: Cohort, predictor: str, request: Request) -> Model:
-    if request.method not in METHODS:
-        raise InputError(f"There is no method `{request.method}`. Use {' or '.join(METHODS)}.")
     fit: Fit = part_of(predictor, "training").train(cohort, request)
-    people = cohort.people()["person_id"].unique()
+    people = cohort.people()
     card = Card(
         predictor=predictor,
         method=request.method,
@@ -63,7 +59,7 @@ def train_model(cohort: Cohort, predictor: str, request: Request) -> Model:
         or threshold_for_budget(fit.scores, fit.alerts_per_day, request.policy),
         alerts_per_day=None if fit.threshold else float(fit.alerts_per_day),
         settings={**msgspec.json.decode(msgspec.json.encode(fit.settings)), "seed": request.seed},
-        data=_describe(cohort, len(people), fit),
+        data=_describe(cohort, people["person_id"].n_unique(), fit),
     )
     return build_model(card, msgspec.json.encode(fit.parameters), fingerprint(people))
 

@@ -81,7 +81,7 @@ def command(
         request=Request(method=method, policy=configured(Policy, config), seed=seed),
         tuning=tuning_from(assignments, config),
     )
-    prepare_folder(out)  # before the long work, which a bad --out would waste
+    prepare_folder(out)
     cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
     evaluation = evaluate(cohort, plan)
     evaluation.write(out, None if models == "example" else models)

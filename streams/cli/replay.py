@@ -8,7 +8,6 @@ import typer
 from streams.cli.configuration import ConfigOption, configured
 from streams.cli.source import (
     FromOption,
-    OutcomesOption,
     Source,
     SourceArgument,
     TimezoneOption,
@@ -23,16 +22,17 @@ def command(
     out: Annotated[Path, typer.Option(help="The folder for scores.jsonl and alerts.jsonl.")],
     start: FromOption = None,
     end: ToOption = None,
-    outcomes: OutcomesOption = None,
     timezone: TimezoneOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Write the scores and alerts that the worker would have published."""
     from streams.engine.engine import Engine
+    from streams.evaluation.files import prepare_folder
     from streams.evaluation.recording import record
     from streams.models import load_models
 
     engine = Engine(load_models(models), configured(Policy, config))
-    events = Source(source, start, end, outcomes, timezone, config)
+    prepare_folder(out)
+    events = Source(source, start, end, timezone=timezone, config=config)
     print(record(engine, events.events(), out, in_order=events.in_order))
     print(f"Wrote {out / 'scores.jsonl'} and {out / 'alerts.jsonl'}")

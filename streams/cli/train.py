@@ -14,9 +14,11 @@ from streams.cli.source import (
     SourceArgument,
     TimezoneOption,
     ToOption,
+    note,
 )
 from streams.engine.policy import Policy
 from streams.errors import InputError
+from streams.terminal import printable
 
 PredictorOption = Annotated[
     str | None, typer.Option(help="Only this one: hypotension or code_blue.")
@@ -66,6 +68,8 @@ def command(
 ) -> None:
     """Learn each predictor that the data supports."""
     from streams.cli.model import summary
+    from streams.code_blue.cases import find_cases
+    from streams.evaluation.files import prepare_folder
     from streams.learning.fit import Request
     from streams.learning.outcomes import with_outcome
     from streams.models import PREDICTORS, save_models
@@ -73,10 +77,17 @@ def command(
 
     request = Request(method=method, policy=configured(Policy, config), seed=seed)
     tuning = tuning_from(assignments, config)
+    prepare_folder(out)
     cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
     trained = train_models(cohort, request, [predictor] if predictor else PREDICTORS, tuning)
     save_models(trained.models, out)
     for name, why in trained.skipped.items():
-        print(f"{name}: skipped. {why}")
+        print(printable(f"{name}: skipped. {why}"))
     for model in trained.models:
         print(summary(model))
+    used_outcomes = any(model.card.predictor == "code_blue" for model in trained.models)
+    if used_outcomes and (unmatched := len(find_cases(cohort, request.policy).unmatched)):
+        note(
+            f"{unmatched:,} of {len(cohort.outcomes):,} outcomes match no stay, and were not "
+            "learned from. `evaluate` lists them."
+        )

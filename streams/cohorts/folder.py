@@ -56,9 +56,10 @@ def _table_files(entries: list[Path]) -> dict[str, Path]:
             if table in files:
                 raise InputError(f"{files[table]} and {entry.name} are both `{table}`. Keep one.")
             files[table] = entry
-        elif table in SCHEMAS:
+            continue
+        if table in SCHEMAS:
             unreadable[table] = entry
-        elif entry.name.lower().endswith(_ENDINGS):
+        if entry.name.lower().endswith(_ENDINGS):
             log.warning("%s: not used, as no table has that name", printable(str(entry)))
     for table in sorted(unreadable.keys() - files.keys()):
         raise InputError(f"{unreadable[table]} cannot be read. Save it as {table}.csv.")

@@ -11,6 +11,7 @@ _SOURCES = {
     **dict.fromkeys(("cuff", "nbp", "nibp", "noninvasive", "non-invasive"), "cuff"),
 }
 _SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+_LONGEST_STAY_YEARS = 10
 
 _systolic, _diastolic, _sex = pl.col("systolic"), pl.col("diastolic"), pl.col("sex")
 # The usual bedside estimate: a third of the way up the pulse.
@@ -40,7 +41,14 @@ LAYOUTS = {
         SCHEMAS["stays"],
         required=("patient_id", "admitted"),
         derived={"sex": _sex.str.to_lowercase().replace_strict(_SEXES, default=_sex)},
-        refused={"`discharged` is before `admitted`": pl.col("discharged") < pl.col("admitted")},
+        refused={
+            "`discharged` is before `admitted`": pl.col("discharged") < pl.col("admitted"),
+            # Its years of quiet would pass for correct silence.
+            f"the stay lasts over {_LONGEST_STAY_YEARS} years, so a date is wrong": (
+                pl.col("discharged") - pl.col("admitted")
+                > pl.duration(days=365 * _LONGEST_STAY_YEARS)
+            ),
+        },
     ),
     "movements": Layout(
         SCHEMAS["movements"],

@@ -7,8 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from streams.cohort import Cohort
 from streams.engine.model import Model
 from streams.errors import InputError
@@ -39,6 +37,10 @@ class Plan:
     tuning: Mapping[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.folds is not None and self.folds < 2:
+            raise InputError(f"Cross-validation needs 2 folds or more, not {self.folds}.")
+        if len({model.card.predictor for model in self.models}) < len(self.models):
+            raise InputError("Judge one model of a predictor at a time.")
         if self.folds is not None and self.test_from:
             raise InputError("Judge either by --folds or with --test-from, not both.")
         if self.folds is not None and self.models:
@@ -79,6 +81,8 @@ class Evaluation:
 
 def evaluate(cohort: Cohort, plan: Plan) -> Evaluation:
     """It is an error if no predictor can be judged."""
+    # The engine ignores a repeated row, so the baseline and AFRR must not count it either.
+    cohort = replace(cohort, alarms=cohort.alarms.unique(maintain_order=True))
     earlier, judged = split_at(cohort, plan.test_from) if plan.test_from else (None, cohort)
     results, skipped, judges = {}, {}, {}
     for predictor in plan.predictors():
@@ -91,7 +95,8 @@ def evaluate(cohort: Cohort, plan: Plan) -> Evaluation:
         try:
             trial = _trial(judged, earlier, predictor, judge, plan)
         except CannotLabelError as error:
-            skipped[predictor] = f"It could not be trained: {error}"
+            part = "the other folds" if plan.folds else "what came before the date"
+            skipped[predictor] = f"It could not be trained on {part}: {error}"
             continue
         with progress(f"Measuring {predictor}", None):
             marked = replace(trial, people_trained_on=seen.get(predictor, 0))
@@ -115,18 +120,16 @@ def _people_trained_on(plan: Plan, judges: Mapping[str, Judge]) -> dict[str, int
     for model in plan.models:
         if (predictor := model.card.predictor) not in judges:
             continue
-        # Training knew a person by their patient id if its cohort had no `person_id`.
-        ids = judges[predictor].stays.select("person_id", "patient_id")
-        known = among({*ids["person_id"], *ids["patient_id"]}, model.trained_on)
-        people = ids["person_id"].unique()
-        trained_on = ids.filter(pl.any_horizontal(pl.all().is_in(known)))
-        seen[predictor] = count = trained_on["person_id"].n_unique()
+        stays = judges[predictor].stays
+        people = stays["person_id"].unique()
+        seen[predictor] = count = len(among(stays, model.trained_on))
         if count and not plan.allow_training_people:
             raise InputError(
                 f"{count:,} of these {len(people):,} people were in the training data of "
                 f"{model.id}, so the result would flatter it. Judge on other people, or use "
                 "--folds or --test-from without --models. To go on all the same, with the report "
-                "marked, give --allow-training-people."
+                "marked, give --allow-training-people. If these are other people who merely have "
+                "the same ids, put a prefix on the ids."
             )
     return seen
 

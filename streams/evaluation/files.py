@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from streams.errors import InputError
 
 
 def prepare_folder(folder: Path) -> None:
+    """Call it before long work, which a folder that cannot be written would waste."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from streams.evaluation.runs import Run
 from streams.evaluation.verdict import verdict
 from streams.learning.curves import Measure
 from streams.learning.judge import Judge
+from streams.learning.stays import locate
 from streams.learning.threshold import AlertRates
 
 METRICS_FORMAT = 1
@@ -63,7 +64,9 @@ def measure(trial: Trial, seed: int) -> Result:
     judge, run, card = trial.judge, trial.run, trial.run.models[0].card
     model = Contender(judge, run.scores, run.scores, run.alerts)
     baseline = baseline_against(model, card.horizon_minutes, trial.policy)
-    bootstrap = Bootstrap(judge.stays["person_id"], judge.days > 0, seed)
+    # A stay of one event lasts no time, yet it is ranked, and so it must be resampled.
+    counted = (judge.days > 0) | (model.ranking.events + model.ranking.exposure > 0)
+    bootstrap = Bootstrap(judge.stays["person_id"], counted, seed)
     everyone = np.ones(len(judge.stays), bool)
     outcomes = [outcomes_of(judge, c.served, card.horizon_minutes) for c in (model, baseline)]
     ours, theirs = (
@@ -80,13 +83,14 @@ def measure(trial: Trial, seed: int) -> Result:
             c if c.judge is part_judge else replace(c, judge=part_judge) for c in (model, baseline)
         ]
         compared = bootstrap.compare(pair[0].headline(stays), pair[1].headline(stays))
-        return _counts(part_judge, stays) | compared
+        among = counted if part_judge is judge else part_judge.days > 0
+        return _counts(part_judge, stays & among) | compared
 
     comparators = judge.comparators()
     metrics = {
         "format": METRICS_FORMAT,
         "predictor": card.predictor,
-        "judged_on": _judged_on(trial),
+        "judged_on": _judged_on(trial, counted),
         "models": [_card(model) for model in run.models],
         **bootstrap.compare(ours, theirs),
         "comparators": {name: _comparator(judge, s, bootstrap) for name, s in comparators.items()},
@@ -108,26 +112,38 @@ def measure(trial: Trial, seed: int) -> Result:
     return Result(trial, model, baseline, metrics)
 
 
-def _judged_on(trial: Trial) -> dict[str, Any]:
+def _judged_on(trial: Trial, counted: np.ndarray) -> dict[str, Any]:
     judge = trial.judge
+    scored = judge.by_stay(locate(trial.run.scores.select("patient_id", "time"), judge.stays)) > 0
     return {
         "cohort": trial.cohort.name,
         "simulated": trial.cohort.simulated,
         "design": trial.design,
         "outcome": judge.outcome,
         "stand_in": judge.stand_in,
-        **_counts(judge, np.ones(len(judge.stays), bool)),
-        "stays_left_out": int((judge.days == 0).sum()),
+        **_counts(judge, counted),
+        "stays_left_out": int((~counted).sum()),
+        "stays_without_scores": int((counted & ~scored).sum()),
+        "unknown_names": _unknown_names(trial),
         "people_trained_on": trial.people_trained_on,
     }
 
 
+def _unknown_names(trial: Trial) -> float | None:
+    """The share of alarms and lab results under a name that was not in the model's training."""
+    model, cohort = trial.run.models[0], trial.cohort
+    alarms, data = cohort.alarms.filter(~pl.col("technical"))["alarm"], model.card.data
+    known = pl.concat([alarms.is_in(data.alarms), cohort.labs["test"].is_in(data.tests)])
+    if model.follows != "events" or known.is_empty():
+        return None
+    return number(1 - known.sum() / len(known))
+
+
 def _counts(judge: Judge, stays: np.ndarray) -> dict[str, Any]:
     persons, events = judge.stays["person_id"], judge.by_stay(judge.events) * stays
-    judged = stays & ((judge.days > 0) | (events > 0))
     return {
-        "people": persons.filter(judged).n_unique(),
-        "stays": int(judged.sum()),
+        "people": persons.filter(stays).n_unique(),
+        "stays": int(stays.sum()),
         "patient_days": number(judge.days @ stays),
         "events": int(events.sum()),
         "people_with_events": persons.filter(events > 0).n_unique(),

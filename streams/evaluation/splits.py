@@ -27,13 +27,11 @@ def judge_of(cohort: Cohort, predictor: str, request: Request) -> Judge:
 
 def cross_validate(cohort: Cohort, predictor: str, request: Request, folds: int) -> Run:
     """Score each person with a model whose every choice was made without them."""
-    if folds < 2:
-        raise InputError(f"Cross-validation needs 2 folds or more, not {folds}.")
     judge, people = judge_of(cohort, predictor, request), cohort.people()
     cases = set(judge.events.join(people, on="patient_id")["person_id"])
     if len(cases) < folds:
         raise CannotLabelError(
-            f"only {len(cases)} of its people have the outcome, too few for {folds} folds."
+            f"in all, only {len(cases)} people have the outcome: too few for {folds} folds."
         )
     fold_of = assign_folds(people["person_id"], cases, folds, request.seed)
     fold = pl.col("person_id").replace_strict(fold_of)

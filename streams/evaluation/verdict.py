@@ -5,6 +5,8 @@ from typing import Any
 
 # With fewer, resampling people says little about the next hundred patients.
 FEWEST_PEOPLE_WITH_EVENTS = 10
+# A gap in the data is named in the verdict from this share on.
+_NOTABLE_SHARE = 0.1
 
 _HEADLINES = {
     "better": "The model beats the simple rule.",
@@ -67,6 +69,16 @@ def _caveats(metrics: dict[str, Any]) -> list[str]:
         )
     if learned != outcome:
         caveats.append(f"The model learned {learned}, and is judged here on {outcome}.")
+    if judged["stays_without_scores"] > _NOTABLE_SHARE * judged["stays"]:
+        caveats.append(
+            f"{judged['stays_without_scores']:,} of {judged['stays']:,} stays have no data to "
+            "score. They count as never alerted, which makes false alerts look rarer."
+        )
+    if (judged["unknown_names"] or 0) > _NOTABLE_SHARE:
+        caveats.append(
+            f"{judged['unknown_names']:.0%} of alarms and lab results have names that the model "
+            "never saw in training. Names must match exactly, in letter case too."
+        )
     if unmatched := len(metrics["unmatched_outcomes"]):
         caveats.append(f"Outcomes that match no stay, and are left out: {unmatched:,}.")
     return caveats

@@ -9,6 +9,8 @@ from msgspec import Struct
 from streams.engine.policy import Policy
 from streams.errors import InputError
 
+METHODS = ("default", "paper")
+
 
 class CannotLabelError(InputError):
     """The cohort lacks what this predictor learns from, so the predictor is skipped."""
@@ -22,6 +24,10 @@ class Request:
     tuning: dict[str, Any] | None = None
     policy: Policy = Policy()  # noqa: RUF009 (it is frozen)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"There is no method `{self.method}`. Use {' or '.join(METHODS)}.")
 
 
 @dataclass(frozen=True)

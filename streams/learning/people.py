@@ -5,27 +5,31 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 import numpy as np
+import polars as pl
 
 _SALT_BYTES = 16
 _DIGEST_BYTES = 6
+# Marked, because a warehouse may number both its people and its stays from 1.
+_AS_PATIENT = pl.format("patient\n{}", "patient_id")
 
 
-def fingerprint(person_ids: Iterable[str]) -> str:
-    """A salt, then each person's sorted digest, in base 64.
+def fingerprint(people: pl.DataFrame) -> str:
+    """A salt, then the sorted digests of each `person_id` and `patient_id`, in base 64.
 
+    Both, because the same patients may come back from a source that has no `person_id`.
     The salt comes from the whole list, so training is repeatable and no two models share it.
     """
-    people = sorted(set(person_ids))
-    salt = blake2b("\n".join(people).encode(), digest_size=_SALT_BYTES).digest()
-    return b64encode(salt + b"".join(sorted(_digest(p, salt) for p in people))).decode()
+    ids = sorted({name for row in _ids(people) for name in row})
+    salt = blake2b("\n".join(ids).encode(), digest_size=_SALT_BYTES).digest()
+    return b64encode(salt + b"".join(sorted(_digest(name, salt) for name in ids))).decode()
 
 
-def among(person_ids: Iterable[str], trained_on: str) -> list[str]:
-    """Those of `person_ids` whom `fingerprint` was given."""
+def among(people: pl.DataFrame, trained_on: str) -> set[str]:
+    """The `person_id` of those whom `fingerprint` was given, under either of their ids."""
     content = b64decode(trained_on)
     salt, starts = content[:_SALT_BYTES], range(_SALT_BYTES, len(content), _DIGEST_BYTES)
     digests = {content[start : start + _DIGEST_BYTES] for start in starts}
-    return [person for person in person_ids if _digest(person, salt) in digests]
+    return {row[0] for row in _ids(people) if any(_digest(name, salt) in digests for name in row)}
 
 
 def assign_folds(
@@ -39,5 +43,9 @@ def assign_folds(
     return {person: place % folds for place, person in enumerate(shuffled)}
 
 
-def _digest(person_id: str, salt: bytes) -> bytes:
-    return blake2b(person_id.encode(), digest_size=_DIGEST_BYTES, salt=salt).digest()
+def _ids(people: pl.DataFrame) -> list[tuple[str, ...]]:
+    return people.select("person_id", patient=_AS_PATIENT).rows()
+
+
+def _digest(name: str, salt: bytes) -> bytes:
+    return blake2b(name.encode(), digest_size=_DIGEST_BYTES, salt=salt).digest()

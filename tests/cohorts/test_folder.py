@@ -69,6 +69,7 @@ def test_other_numbers_settle_the_decimal_mark(read, other, value):
         ("a,2024-10-27 02:30,70", "Europe/Berlin", "happened twice"),
         ("a,2024-03-31 02:30,70", "Europe/Berlin", "never happened"),
         ("a,2024-02-30T10:00:00Z,70", None, "not a date"),
+        ("a,03.15.2024 10:00,70", "UTC", "not a date"),
         ("a,2024-03-15,70", "UTC", "no time of day"),
         (f"a,{T},inf", None, "not a finite number"),
         (f'a,{T},"1,234"', None, "thousands"),
@@ -122,6 +123,22 @@ def test_an_unusable_folder_is_refused(tmp_path, contents, cause):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_cohort(tmp_path)
+
+
+def test_a_second_part_of_a_table_is_not_left_out_in_silence(read, caplog):
+    read(**{"map": f"{MAP}a,{T},70\n", "map.part2": f"{MAP}b,{T},70\n"})
+    assert "map.part2.csv: not used" in caplog.text
+
+
+def test_a_stay_from_a_placeholder_date_is_refused(read):
+    with pytest.raises(InputError, match="line 2: the stay lasts over 10 years"):
+        read(stays=f"patient_id,admitted,discharged\na,1900-01-01T00:00:00Z,{T}\n")
+
+
+def test_the_year_9999_in_parquet_is_a_stay_still_under_way(tmp_path):
+    rows = {"patient_id": ["a"], "admitted": [WHEN], "discharged": [WHEN.replace(year=9999)]}
+    pl.DataFrame(rows).write_parquet(tmp_path / "stays.parquet")
+    assert read_cohort(tmp_path).stays["discharged"].to_list() == [None]
 
 
 def test_leading_zeros_lost_from_one_table_are_refused(read):

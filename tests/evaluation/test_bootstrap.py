@@ -41,6 +41,7 @@ def test_a_measure_that_rests_on_one_person_has_no_interval():
 
 def verdict_on(auroc, burden, **judged_on):
     usual = {"people": 90, "people_with_events": 10, "people_trained_on": 0, "outcome": "sepsis"}
+    usual |= {"stays": 90, "stays_without_scores": 9, "unknown_names": 0.1}
     metrics = {
         "predictor": "code_blue",
         "judged_on": usual | {"simulated": False, "stand_in": False} | judged_on,

@@ -26,7 +26,7 @@ SMALL = cohort(
 
 def trained_on(*ids):
     model = LevelModel()
-    model.trained_on = fingerprint(ids)
+    model.trained_on = fingerprint(pl.DataFrame({"patient_id": ids, "person_id": ids}))
     return model
 
 
@@ -109,6 +109,39 @@ def test_a_model_that_gave_no_score_is_judged_as_knowing_nothing(tmp_path):
     assert (metrics["model"]["auroc"], metrics["baseline"]["auroc"]) == (0.5, 0.5)
 
 
+def test_rows_that_an_export_doubled_change_no_figure(ward):
+    doubled = replace(ward, alarms=pl.concat([ward.alarms, ward.alarms]))
+    once, twice = (api.evaluate(c, [CountModel(0.85)]).metrics for c in (ward, doubled))
+    assert once == twice
+
+
+def test_a_stay_of_one_event_is_resampled_as_it_is_counted():
+    # Each brief control outranks the cases, so leaving them out would give an AUROC of 1.
+    long = [(f"long{n}", 0, 600) for n in range(40)]
+    brief = [(f"brief{n}", 0, f"alarm{kind}") for n in range(20) for kind in range(2)]
+    patients = cohort(
+        stays=table("patient_id admitted discharged", *long),
+        alarms=table("patient_id time alarm", *brief, *((f"long{n}", 9, "a") for n in range(20))),
+        outcomes=table("patient_id time outcome", *((f"long{n}", 600, "x") for n in range(20))),
+    )
+    metrics = api.evaluate(patients, [CountModel()]).metrics["code_blue"]
+    low, high = metrics["model"]["intervals"]["auroc"]
+    assert low < metrics["model"]["auroc"] == 0.5 < high
+    assert (metrics["judged_on"]["stays"], metrics["judged_on"]["stays_left_out"]) == (60, 0)
+    caveats = " ".join(metrics["verdict"]["caveats"])
+    assert "20 of 60 stays have no data to score" in caveats
+    assert "100% of alarms and lab results have names that the model never saw" in caveats
+
+
+def test_merged_ids_are_one_person():
+    merges = [("a", 1, "merge", "b"), ("b", 2, "merge", "c"), ("c", 3, "merge", "a")]
+    patients = cohort(
+        stays=table("patient_id admitted person_id", ("c", 0, "cy"), ("d", 0, None)),
+        movements=table("patient_id time action into", *merges),
+    )
+    assert patients.people()["person_id"].to_list() == ["cy", "cy", "cy", "d"]
+
+
 @pytest.mark.parametrize("known_as", ["person1", "stay2"])
 def test_judging_on_a_person_trained_on_is_refused_unless_asked_and_then_marked(known_as):
     models = [trained_on(known_as, "someone else")]
@@ -129,7 +162,7 @@ def test_no_fold_is_trained_on_any_stay_of_a_person_that_it_scores(trainings):
 
 
 def test_more_folds_than_people_with_the_outcome_are_refused(trainings):
-    with pytest.raises(InputError, match="only 4 of its people have the outcome"):
+    with pytest.raises(InputError, match="only 4 people have the outcome"):
         api.evaluate(SMALL, folds=5)
 
 
@@ -156,6 +189,9 @@ def test_a_date_after_everyone_came_is_refused():
     ("options", "cause"),
     [
         ({}, "Give --models"),
+        ({"folds": 1}, "2 folds or more"),
+        ({"folds": 2, "method": "magic"}, "no method `magic`"),
+        ({"models": [LevelModel(0.4), LevelModel(0.6)]}, "one model of a predictor"),
         ({"folds": 2, "test_from": at(0)}, "not both"),
         ({"folds": 2, "models": [LevelModel()]}, "leave out --models"),
         ({"folds": 2, "predictor": "sepsis"}, "no predictor `sepsis`"),

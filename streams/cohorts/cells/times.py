@@ -8,6 +8,7 @@ from streams.cohort import TIME
 from streams.cohorts.cells.text import BadCellError, refuse, where
 
 _FIRST_YEAR, _LAST_YEAR = 1800, 2399
+_NOT_YET = 9999  # the year that warehouses write for a time still to come
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:letters]: number
@@ -40,8 +41,7 @@ def date_orders(text: pl.Series) -> set[str]:
 
 def times(text: pl.Series, timezone: str | None, file_orders: Callable[[], set[str]]) -> pl.Series:
     """Times in UTC. `file_orders` gives the file's date orders, asked only when one is in doubt."""
-    # Warehouses write the year 9999 for "not yet".
-    text = where(~text.str.starts_with("9999-"), text)
+    text = where(~text.str.starts_with(f"{_NOT_YET}-"), text)
     standard = where(text.str.contains(_RFC_3339), text).str.to_datetime(
         "%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False, cache=False
     )
@@ -57,6 +57,7 @@ def times(text: pl.Series, timezone: str | None, file_orders: Callable[[], set[s
 def in_range(values: pl.Series) -> pl.Series:
     """The times in UTC, if all are in years that a record could have."""
     values = values.cast(TIME)
+    values = where(values.dt.year() != _NOT_YET, values)
     refuse(
         ~values.dt.year().is_between(_FIRST_YEAR, _LAST_YEAR).fill_null(False)
         & values.is_not_null(),
@@ -117,7 +118,9 @@ def _clock(fields: pl.DataFrame, file_orders: Callable[[], set[str]]) -> pl.Seri
     a, b, c = _number("a"), _number("b"), _number("c")
     named_a, named_b = (pl.col(f).replace_strict(_MONTH_NUMBERS, default=None) for f in "ab")
     year_first = a.is_not_null() & (pl.col("a").str.len_chars() == 4)
-    either = (~year_first & (pl.col("mark") != ".") & (a <= 12) & (b <= 12)).fill_null(False)
+    # With dots the day always comes first, or 03.04 and 03.15 would be read in different orders.
+    undotted = pl.col("mark") != "."
+    either = (~year_first & undotted & (a <= 12) & (b <= 12)).fill_null(False)
     doubtful = fields.select(either & (a != b)).to_series()
     orders = file_orders() if doubtful.any() else {"day"}
     if len(orders) != 1:
@@ -126,7 +129,8 @@ def _clock(fields: pl.DataFrame, file_orders: Callable[[], set[str]]) -> pl.Seri
             "may have the day or the month first, and the file's other dates do not settle it. "
             "Write dates as 2025-03-01",
         )
-    month_first = a.is_null() | (b > 12).fill_null(False) | (either & (orders == {"month"}))
+    day_second = (undotted & (b > 12)).fill_null(False)
+    month_first = a.is_null() | day_second | (either & (orders == {"month"}))
     a, b = a.fill_null(named_a), b.fill_null(named_b)
     full_year = pl.when(c >= 100).then(c).when(c >= 69).then(c + 1900).otherwise(c + 2000)
     year = pl.when(year_first).then(a).when(pl.col("c").str.len_chars() > 1).then(full_year)
