@@ -86,7 +86,7 @@ class Engine:
                 if not _reopens(patient, event, time):
                     out.ignored[event.kind, "discharged"] += 1
                     continue
-                patient = self._begin(patient.id, time)
+                patient = self._begin(patient.id, time, patient.age)
 
             if time > patient.newest:
                 patient.newest = time
@@ -168,22 +168,22 @@ class Engine:
     def _take_stay(self, patient: Patient, stay: Stay, time: float, out: Outputs) -> None:
         if stay.action == "merge" and stay.into is not None:
             history = patient.history.merged_into(stay.into)
-            self._end(patient, "merged", out)
+            self._end(patient, "merged", time, out)
             if self._partitioned:
                 out.forwarded += history
             else:
                 out.alerts += self.apply(history).alerts
         elif stay.action != "discharge":
             if stays.begins_another_stay(patient, stay, time):
-                self._end(patient, "discharged", out)
-                patient = self._begin(patient.id, patient.newest)
+                self._end(patient, "discharged", time, out)
+                patient = self._begin(patient.id, patient.newest, patient.age)
                 patient.readmitted = True
             stays.note_movement(patient, stay, time)
             self._update_scope(patient, out)
         elif stays.ends_an_earlier_stay(patient, time):
             out.ignored["stay", REPEAT] += 1
         else:
-            self._end(patient, "discharged", out)
+            self._end(patient, "discharged", time, out)
 
     def _score_events(self, patient: Patient, out: Outputs) -> None:
         now = patient.newest
@@ -202,17 +202,19 @@ class Engine:
         elif patient.low_since is None:
             patient.low_since = pressure.previous_at
 
-    def _begin(self, patient_id: str, time: float) -> Patient:
-        patient = self.patients[patient_id] = Patient(patient_id, newest=time, watched_from=time)
+    def _begin(self, patient_id: str, time: float, age: float | None = None) -> Patient:
+        """Only the `age` outlives a stay: a child's monitor may run on after the discharge."""
+        patient = Patient(patient_id, time, time, age=age, scored=self.policy.covers(age, None))
+        self.patients[patient_id] = patient
         return patient
 
-    def _end(self, patient: Patient, cause: str, out: Outputs) -> None:
+    def _end(self, patient: Patient, cause: str, left_at: float, out: Outputs) -> None:
         now = patient.newest
         for scorer in self._scorers:
             scorer.close(patient, Change("cleared", cause), now, out)
-        self.patients[patient.id] = Patient(
-            patient.id, now, now, admitted=patient.admitted, ended=now, scored=False
-        )
+        ended = self._begin(patient.id, now, patient.age)
+        ended.admitted, ended.moved_at = patient.admitted, left_at
+        ended.ended, ended.scored = now, False
 
     def _update_scope(self, patient: Patient, out: Outputs) -> None:
         scored = not patient.suspended and self.policy.covers(patient.age, patient.unit)
@@ -246,5 +248,6 @@ class Engine:
 def _reopens(ended: Patient, event: Event, time: float) -> bool:
     """Results and paperwork trail a discharge; only an admission or a device starts again."""
     if isinstance(event, Stay):
-        return event.action == "admit" and time >= ended.newest and time != ended.admitted
+        # Both may be entered after the fact, so the readings in between do not count.
+        return event.action == "admit" and time >= ended.moved_at and time != ended.admitted
     return time > ended.newest and not isinstance(event, Lab)

@@ -26,7 +26,8 @@ def note_movement(patient: Patient, stay: Stay, time: float) -> None:
         patient.suspension_at, patient.suspended = time, stay.action == "suspend"
     if stay.age is not None:
         patient.age = stay.age
-    if stay.action in ("admit", "transfer") and time >= patient.moved_at:
+    placed = stay.unit or stay.bed or stay.encounter
+    if placed and stay.action in ("admit", "transfer") and time >= patient.moved_at:
         patient.moved_at = time
         if stay.unit and stay.unit != patient.unit:
             patient.unit, patient.bed = stay.unit, None

@@ -104,3 +104,20 @@ def test_a_partitioned_engine_hands_the_history_on_to_the_same_effect():
     [score] = part.apply([alarm(501)]).scores
     assert [score] == whole.apply([alarm(501)]).scores
     assert score.risk > 0.25
+
+
+@pytest.mark.parametrize("ending", ["discharge", "admit"])
+def test_a_child_is_still_a_child_when_the_stay_ends(ending):
+    events = [stay(0, "admit", age=6.0), stay(5, ending), *trace(6, [50] * 9)]
+    assert Engine([LevelModel()]).apply(events).scores == []
+
+
+def test_a_readmission_entered_after_later_readings_still_says_where_the_patient_is():
+    paperwork = stay(3, "discharge"), stay(4, "admit", unit="MICU")
+    events = [stay(0, "admit", unit="ED"), reading(9, 85), *paperwork, reading(10, 62)]
+    assert [alert.unit for alert in Engine([LevelModel()]).apply(events).alerts] == ["MICU"]
+
+
+def test_word_of_an_age_does_not_outdate_a_transfer_that_comes_late():
+    events = [stay(5, "transfer", age=40.0), stay(3, "transfer", unit="MICU"), reading(6, 62)]
+    assert [alert.unit for alert in Engine([LevelModel()]).apply(events).alerts] == ["MICU"]
