@@ -114,6 +114,7 @@ class Stay(Struct, omit_defaults=True, gc=False):
     encounter: Annotated[Label | None, Meta(description="The visit number.")] = None
     age: Annotated[float, Meta(ge=0, description="In years.")] | None = None
     into: Annotated[Name | None, Meta(description="On a merge, the id that goes on.")] = None
+    sex: Annotated[Label | None, Meta(description="F or M. Not used in scoring.")] = None
 
     def __post_init__(self) -> None:
         if self.action == "merge" and self.into in (None, self.patient_id):

@@ -21,7 +21,7 @@ class _StayRow:
     age: float | None = None
     discharged: datetime | None = None
     person_id: str | None = None
-    sex: None = None
+    sex: str | None = None
 
 
 class _Course:
@@ -33,9 +33,11 @@ class _Course:
         self.exclusions: list[SimpleNamespace] = []
         # For a patient who was already in bed when the record began.
         self.implied = _StayRow(patient_id, first_seen)
+        self.sex: str | None = None
         self._encounter: str | None = None
 
     def follow(self, move: Stay) -> None:
+        self.sex = move.sex or self.sex
         if move.action in ("transfer", "merge"):
             self.movements.append(move)
             self._encounter = move.encounter or self._encounter
@@ -96,7 +98,7 @@ def stay_tables(moves: list[Stay], first_seen: dict[str, datetime]) -> dict[str,
     tables: dict[str, list[Any]] = defaultdict(list)
     for patient, course in courses.items():
         for stay in course.stays or [course.implied]:
-            stay.person_id = _person(patient, merged_into)
+            stay.person_id, stay.sex = _person(patient, merged_into), course.sex
             tables["stays"].append(stay)
         tables["movements"] += course.movements
         tables["exclusions"] += course.exclusions
