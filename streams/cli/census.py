@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from streams.errors import InputError
+from streams.feeds import values
 from streams.feeds.intake import Occupant
 from streams.feeds.message import Place
 from streams.feeds.site import Site
@@ -21,7 +22,7 @@ def read_census(site: Site) -> list[Occupant]:
     from streams.cohorts.tables import Layout, read_rows
 
     path = Path(site.census)
-    texts = dict.fromkeys(("patient_id", *_PLACE, "encounter"), pl.String())
+    texts = dict.fromkeys(("patient_id", *_PLACE, "encounter", "sex"), pl.String())
     layout = Layout(texts | {"admitted": TIME, "age": pl.Float64()}, ("patient_id", "bed"))
     rows = read_rows(path, layout, site.timezone).unique(maintain_order=True)
     census = [
@@ -31,6 +32,7 @@ def read_census(site: Site) -> list[Occupant]:
             row["admitted"],
             row["encounter"],
             row["age"],
+            values.sex(row["sex"] or ""),
         )
         for row in rows.iter_rows(named=True)
     ]

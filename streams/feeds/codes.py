@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.events import Source
 from streams.feeds import nomenclature as terms
@@ -37,6 +38,7 @@ _LAB_CODES = frozenset(code for test in LAB_TESTS.values() for code in test.loin
 _ELSEWHERE = re.compile(
     r"pulm|atri[au]|venous|wedge|crani|ventric|airway|\b(pap?|cvp|icp)\b", re.IGNORECASE
 )
+_CUFF = re.compile(r"ni?bp|cuff|non-?inv|oscillom|auscult", re.IGNORECASE)
 
 
 class Coding(NamedTuple):
@@ -64,6 +66,10 @@ def mdc_number(code: str) -> int | None:
 
 def names_another_vessel(text: str) -> bool:
     return bool(text) and _ELSEWHERE.search(text) is not None
+
+
+def names_a_cuff(text: str) -> bool:
+    return _CUFF.search(text) is not None
 
 
 def key_of(coding: Coding) -> str:
@@ -149,11 +155,18 @@ class Codebook:
         )
         # A code that gives no method yields to one that does, or that names another vessel.
         for concept in sorted(known, key=lambda concept: concept.family == "unstated"):
-            if not (elsewhere and concept.family == "unstated"):
+            if concept.family != "unstated":
                 return concept
+            if not elsewhere:
+                cuff = any(names_a_cuff(coding.text) for _, coding in keyed)
+                return _by_cuff(concept) if cuff else concept
         key, coding = min(keyed, key=lambda pair: not pair[0].startswith(("LN:", "MDC:")))
         device = known or any(k.startswith("MDC:") or k in terms.OTHER_PRESSURES for k, _ in keyed)
         return Concept("device" if device else "unknown", key, key, coding.text)
+
+
+def _by_cuff(pressure: Concept) -> Concept:
+    return replace(pressure, name=pressure_name(pressure.kind, "cuff"), source="cuff")
 
 
 def _look_up(key: str, coding: Coding) -> Concept | None:

@@ -56,7 +56,9 @@ class FhirReader:
                 above = parents.get(node, node)
                 parent = _NO_PARENT if above is node else resources[above]
                 owner = node if resource.subject else above
-                subject = partial(self._subject, resources[owner], owner, document, patients)
+                subject = partial(
+                    self._subject, resources[owner], owner, document, patients, message.births
+                )
                 panel = Panel(
                     subject,
                     clock,
@@ -131,6 +133,7 @@ class FhirReader:
         origin: Node,
         document: Document,
         patients: dict[Node, str | None],
+        births: dict[str, str],
     ) -> tuple[str, Place]:
         """An identifier on the reference or on the Patient it leads to; else the Patient's id."""
         subject = resource.subject or fhir.Reference()
@@ -143,7 +146,9 @@ class FhirReader:
                 patients[target] = None  # stays so if the Patient is refused
                 patient = shaped(target.json, fhir.Patient)
                 fallback = () if subject.reference[0] == "#" else (fhir.Identifier(patient.id),)
-                patients[target] = self._choose(patient.identifier or fallback)
+                patients[target] = chosen = self._choose(patient.identifier or fallback)
+                if chosen and patient.birth_date:
+                    births[chosen] = patient.birth_date
             chosen = patients[target]
         elif conditional:
             system, _, value = unquote(conditional.partition("&")[0]).rpartition("|")

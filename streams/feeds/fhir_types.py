@@ -109,6 +109,7 @@ class Resource(Component, frozen=True):
 class Patient(Element, frozen=True):
     id: Text = ""
     identifier: Few[Identifier] = ()
+    birth_date: Text = ""
 
 
 class Entry(Element, frozen=True):

@@ -1,17 +1,19 @@
 """One HL7 v2 message or batch, sent to the reader for its kind."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from streams.feeds import hl7
 from streams.feeds.codes import Codebook
 from streams.feeds.hl7_alarms import NO_EVENT, AlarmReader
-from streams.feeds.hl7_fields import Vocabulary
+from streams.feeds.hl7_fields import Fields, Vocabulary
 from streams.feeds.hl7_movements import TRIGGERS, read_movements
 from streams.feeds.hl7_results import Group, groups, observations_of, panel_of
 from streams.feeds.message import Message
 from streams.feeds.observations import Interpreter
 from streams.feeds.panels import Panel
-from streams.feeds.refusals import Refusal
+from streams.feeds.refusals import Refusal, RefusedError
 from streams.feeds.site import Site
 from streams.feeds.times import Clock
 
@@ -44,6 +46,7 @@ class Hl7Reader:
             if all_alarms and not found:
                 message.refusals.append(NO_EVENT)
             for group in found:
+                self._note_birth(group.pid, message)
                 panel = panel_of(group, msh, self._vocabulary, clock)
                 if all_alarms or group.is_alarm:
                     self._alarms.read(group, panel, message)
@@ -53,6 +56,12 @@ class Hl7Reader:
             read_movements(trigger, segments, self._vocabulary, clock, message)
         else:
             message.skipped.append("other_type")
+
+    def _note_birth(self, pid: Fields, message: Message) -> None:
+        if pid[7]:
+            with suppress(RefusedError):  # each reading is refused for the same cause
+                if patient_id := self._vocabulary.patient_id(pid):
+                    message.births[patient_id] = hl7.first(pid[7])
 
     def _read_results(self, group: Group, panel: Panel, message: Message) -> None:
         """Some gateways send alarms among their readings; the site's table says which."""

@@ -1,10 +1,10 @@
 """ADT messages, as movements."""
 
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from zlib import crc32
 
 from streams.feeds import hl7, values
+from streams.feeds.ages import age_on
 from streams.feeds.hl7_fields import Fields, Vocabulary, place
 from streams.feeds.identifiers import checked
 from streams.feeds.message import Message, Movement, Trigger
@@ -33,7 +33,6 @@ TRIGGERS: dict[str, Trigger] = {
 _CANCELLATIONS = frozenset({"A11", "A12", "A13", "A52", "A53"})
 _OWN_TIME = {"A01": 44, "A04": 44, "A03": 45}
 AGE_CODES = ("30525-0", "21612-7")
-_OLDEST = 125  # monitors and registries use dates such as 1899-12-30 for "unknown"
 
 Patient = dict[str, Fields]  # the first segment of each name that follows one PID
 
@@ -99,7 +98,8 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
             return None
         return Movement(trigger, old_id, time, token, into=patient_id)
     encounter = checked(hl7.first(pv1[19]), "PV1-19") or None
-    return Movement(trigger, patient_id, time, token, where, encounter, _age(pid, obx, time))
+    age, sex = _age(pid, obx, time), values.sex(hl7.first(pid[8]))
+    return Movement(trigger, patient_id, time, token, where, encounter, age, sex=sex)
 
 
 def _age(pid: Fields, obx: Fields, time: datetime) -> float | None:
@@ -107,10 +107,4 @@ def _age(pid: Fields, obx: Fields, time: datetime) -> float | None:
     stated = values.quantity(hl7.text(obx[5][:32]))
     if stated and stated[1] >= 0 and hl7.first(obx[6]).lower() in ("a", "yr", "years"):
         return stated[1]
-    digits = hl7.first(pid[7]).replace("-", "")
-    with suppress(ValueError):
-        born = date(int(digits[:4]), int(digits[4:6] or 1), int(digits[6:8] or 1))
-        years = time.year - born.year - ((time.month, time.day) < (born.month, born.day))
-        if 0 <= years <= _OLDEST:
-            return float(years)
-    return None
+    return age_on(time.date(), hl7.first(pid[7]))

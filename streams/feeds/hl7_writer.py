@@ -119,7 +119,8 @@ def _stay(stay: Stay, time: str) -> list[str]:
     if stay.action == "merge" and stay.into:
         return [event, _pid(stay.into), f"MRG|{_identifier(stay.patient_id)}"]
     unit, bed, encounter = (escape(text or "") for text in (stay.unit, stay.bed, stay.encounter))
-    segments = [event, _pid(stay.patient_id), f"PV1||I|{unit}^^{bed}{'|' * 16}{encounter}"]
+    pid = _pid(stay.patient_id) + (f"|||||{escape(stay.sex)}" if stay.sex else "")
+    segments = [event, pid, f"PV1||I|{unit}^^{bed}{'|' * 16}{encounter}"]
     if stay.age is not None:
         segments.append(f"OBX|1|NM|{AGE_CODES[0]}^Age^LN||{_number(stay.age)}|a^year^UCUM|||||F")
     return segments

@@ -1,5 +1,6 @@
 """Which of a patient's identifiers is theirs in the topics."""
 
+import re
 from typing import NamedTuple
 
 from streams.feeds.refusals import MAX_NAME, RefusedError
@@ -8,6 +9,10 @@ from streams.feeds.site import Site
 _PREFERRED = ({"MR", "MRN"}, {"PI", "PT"}, {""})
 # Social security, driving licence and passport numbers do not belong in a topic's keys.
 _NEVER_BY_DEFAULT = {"SS", "SB", "DL", "PPN"}
+# What a monitor sends until it is told its patient. Taken as an id, it would pool all such beds.
+_PLACEHOLDER = re.compile(
+    r"[\s.?*_-]*|0{7,}|9{7,}|unk(nown)?|none|null|undefined|n/a|no.?id|not.?admitted", re.IGNORECASE
+)
 
 
 class Identifier(NamedTuple):
@@ -20,7 +25,7 @@ class Identifier(NamedTuple):
 
 def choose_identifier(identifiers: list[Identifier], site: Site) -> str | None:
     """The site's kind of identifier, or by default the medical record number."""
-    given = [identifier for identifier in identifiers if identifier.value]
+    given = [one for one in identifiers if not _PLACEHOLDER.fullmatch(one.value)]
     if len(given) == 1 and not given[0].type and not given[0].authority:
         return checked(given[0].value, "the patient identifier")
     if site.identifier_authority:

@@ -9,12 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from streams.engine.policy import HOUR, MINUTE, Policy
-from streams.events import Alarm, Event, Pressure
-from streams.feeds import repeats
+from streams.events import Alarm, Event, Lab, Pressure, Stay
+from streams.feeds import ages, repeats
 from streams.feeds.message import Message, Place, Reading
-from streams.feeds.movements import apply_movement, stay_event
+from streams.feeds.movements import apply_movement, keep_in_order, stay_event
 from streams.feeds.parser import Parser
-from streams.feeds.records import Move
+from streams.feeds.records import Move, Record
 from streams.feeds.refusals import Refusal
 from streams.feeds.register import DAY, Register
 from streams.feeds.site import Site
@@ -33,6 +33,7 @@ class Occupant(Struct, frozen=True):
     admitted: datetime | None = None
     encounter: str | None = None
     age: float | None = None
+    sex: str | None = None
 
 
 class Result(Struct):
@@ -54,6 +55,7 @@ class Intake:
         self.parse = Parser(site).parse
         self._register = Register(stored or {})
         self._ahead = policy.ahead_minutes * MINUTE
+        self._minimum_age = policy.minimum_age
         self._keep = max(DAY, policy.late_hours * HOUR)
         self._aliases = {_bed(own).key: _bed(usual) for own, usual in site.bed_aliases.items()}
         self._recent = repeats.RecentMessages()
@@ -110,23 +112,26 @@ class Intake:
                 since = occupant.admitted.timestamp() if occupant.admitted else 0.0
                 move = Move(since, "census", occupant.place, occupant.encounter)
                 register.add_move(occupant.patient_id, move)
-                record.age, record.unannounced = occupant.age, True
+                record.age, record.sex, record.unannounced = occupant.age, occupant.sex, True
 
     def _take_all(
         self, readings: list[Reading], latest: float, message: Message, result: Result
     ) -> None:
         for reading in readings:
-            fate = self._take(reading, latest, result.events)
+            fate = self._take(reading, latest, message.births, result.events)
             if isinstance(fate, str):
                 message.skipped.append(fate)
             elif fate is not None and fate not in result.refusals[-2:]:
                 result.refusals.append(fate)
 
-    def _take(self, reading: Reading, latest: float, events: list[Event]) -> Refusal | str | None:
+    def _take(
+        self, reading: Reading, latest: float, births: dict[str, str], events: list[Event]
+    ) -> Refusal | str | None:
         register, event = self._register, reading.event
         time = event.time.timestamp()
         if time > latest:
             return _AHEAD
+        born = births.get(event.patient_id)
         patient_id = event.patient_id or self._occupant(reading.place, time)
         if patient_id is None:
             return _UNKNOWN_BED
@@ -149,11 +154,32 @@ class Intake:
         if repeat is not None:
             return repeat
 
-        if record is not None and record.unannounced and (stay := record.stay_at(time)):
-            register.edit(patient_id).unannounced = False
-            events.append(stay_event(patient_id, event.time, "transfer", stay, record.age))
+        age = ages.age_on(event.time.date(), born) if born else None
+        if age is not None and ages.raises_stated_age(record, age, isinstance(event, Lab)):
+            record = register.edit(patient_id)
+            record.stated_age = age
+        if record is not None and (news := self._introduction(record, event, time)):
+            events.append(news)
         events.append(event)
         return None
+
+    def _introduction(self, record: Record, event: Event, time: float) -> Stay | None:
+        """What the engine must know before this event, and no movement has told it."""
+        age = ages.age_to_tell(record, time, self._minimum_age)
+        stay = record.stay_at(time) if record.unannounced else None
+        if age is None and stay is None:
+            return None
+        self._register.edit(event.patient_id)
+        if age is not None:
+            record.child_told_at = time if age < self._minimum_age else None
+        if stay is None:
+            return Stay(event.patient_id, event.time, "transfer", age=age)
+        record.unannounced = False
+        age = record.age if age is None else age
+        news = stay_event(event.patient_id, event.time, "transfer", stay, age)
+        news.sex = record.sex
+        keep_in_order(record, news)
+        return news
 
     def _occupant(self, place: Place, time: float) -> str | None:
         if self._aliases:

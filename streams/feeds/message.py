@@ -82,6 +82,7 @@ class Movement(Struct):
     encounter: str | None = None
     age: float | None = None
     into: str = ""
+    sex: str | None = None
 
 
 class Unmapped(NamedTuple):
@@ -102,6 +103,7 @@ class Message(Struct):
     readings: list[Reading] = []
     signs_of_life: list[Reading] = []  # wanted only if the message gives no new pressure
     movements: list[Movement] = []
+    births: dict[str, str] = {}  # by patient, the birth dates that results give
     refusals: list[Refusal] = []
     skipped: list[str] = []
     unmapped: list[Unmapped] = []

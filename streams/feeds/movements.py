@@ -1,6 +1,6 @@
 """What each movement does to the register, and what the engine is told of it."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from math import inf
 
 from streams.events import Action, Stay
@@ -19,9 +19,27 @@ def apply_movement(register: Register, movement: Movement) -> Outcome:
         return "repeat"
     record.tokens = [*record.tokens[1 - MAX_MOVES :], movement.token]
     outcome = _HANDLERS[movement.trigger](register, record, movement)
+    record.sex = movement.sex or record.sex
+    for event in () if isinstance(outcome, str) else outcome:
+        event.sex = record.sex
+        if event.action in ("admit", "transfer", "discharge"):
+            keep_in_order(register.edit(event.patient_id), event)
     if movement.age is not None:
         record.age = movement.age
     return outcome
+
+
+def keep_in_order(record: Record, event: Stay) -> None:
+    """The engine goes by the newest word, so the move now in force must not be dated before it.
+
+    A wrong movement is cancelled at the time of typing, and the right one is then backdated.
+    """
+    time, told_at = event.time.timestamp(), record.place_told_at
+    if told_at is None or time >= told_at:
+        record.place_told_at = time
+    elif record.moves and record.moves[-1].time == time:
+        record.place_told_at = told_at + 0.001
+        event.time = datetime.fromtimestamp(record.place_told_at, UTC)
 
 
 def stay_event(

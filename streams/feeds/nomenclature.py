@@ -67,11 +67,11 @@ EVENTS: dict[str, tuple[tuple[int, str], ...]] = {
     "APNEA": ((199680, "APNEA"), (199892, "VENT_RESP_APNEA_15_SEC")),
     "ASYSTOLE": ((199684, "ECG_ASYSTOLE"),),
     "BIGEMINY": ((199690, "ECG_BIGEM"),),
-    "BRADY": ((199692, "ECG_SINUS_BRADY"),),
+    "BRADY": ((199692, "ECG_SINUS_BRADY"), (199694, "ECG_BRADY_EXTREME")),
     "PAUSE": ((199716, "ECG_PAUSE"),),
     "IRREGULAR_RHYTHM": ((199726, "ECG_RR_IRREG"), (199766, "ECG_CARD_BEAT_RATE_IRREG")),
-    "TACHY": ((199728, "ECG_TACHY"), (199870, "ECG_SINUS_TACHY")),
-    "TRIGEMINY": ((199734, "ECG_TRIGEM"),),
+    "TACHY": ((199728, "ECG_TACHY"), (199870, "ECG_SINUS_TACHY"), (199730, "ECG_TACHY_EXTREME")),
+    "TRIGEMINY": ((199734, "ECG_TRIGEM"), (199844, "ECG_V_TRIGEM")),
     "AFIB": ((199736, "ECG_ATR_FIB"),),
     "VFIB": ((199806, "ECG_V_FIB"),),
     "PVC": ((199812, "ECG_V_P_C"),),
@@ -83,7 +83,7 @@ EVENTS: dict[str, tuple[tuple[int, str], ...]] = {
     "AFLUTTER": ((199884, "ECG_ATR_FLUT"),),
     "LEADS_OFF": ((196882, "LEADS_OFF"), (196880, "LEAD_OFF"), (196876, "LEAD_DISCONN")),
     "SENSOR_OFF": ((196916, "SENSOR_DISCONN"), (196944, "XDUCR_DISCONN")),
-    "SENSOR_FAULT": ((196918, "SENSOR_MALF"), (196920, "SENSOR_PROB")),
+    "SENSOR_FAULT": ((196918, "SENSOR_MALF"), (196920, "SENSOR_PROB"), (196946, "XDUCR_MALF")),
     "LINE_OCCLUDED": ((196940, "FLUID_LINE_OCCL"),),
 }
 # These are technical even where a vendor calls them physiological.

@@ -5,7 +5,7 @@ from itertools import chain
 
 from streams.events import LAB_FLAGS, LAB_STATUSES, Alarm, Lab, Pressure
 from streams.feeds import values
-from streams.feeds.codes import names_another_vessel
+from streams.feeds.codes import names_a_cuff, names_another_vessel
 from streams.feeds.lab_tests import LAB_TESTS
 from streams.feeds.message import Message, Reading, Unmapped
 from streams.feeds.nomenclature import SIGN_OF_LIFE
@@ -18,7 +18,6 @@ from streams.feeds.units import Units, plain
 NOT_PATIENT_DATA = frozenset({"DEMO", "TEST", "INV", "QUES", "CAL", "NAV"})
 UNSCORED = frozenset({"vital", "device"})
 UNUSED = frozenset({"charted", "alarm"})
-_CUFF_WORDS = ("nibp", "nbp", "cuff", "noninv", "non-inv", "oscillom", "auscult")
 
 _WITHDRAWN = frozenset(code for code, status in LAB_STATUSES.items() if status == "withdrawn")
 _MOST_LINES = 16
@@ -84,8 +83,7 @@ class Interpreter:
         value = self._converted("map", _quantity(mean)[1], mean, message)
         source = mean.concept.source or panel.source
         if source is None:
-            cuff = any(word in mean.method.lower() for word in _CUFF_WORDS)
-            source = "cuff" if cuff else self._unstated_source
+            source = "cuff" if names_a_cuff(mean.method) else self._unstated_source
         patient_id, place = panel.subject()
         systolic = self._beside(mean, "systolic", parts)
         diastolic = self._beside(mean, "diastolic", parts)

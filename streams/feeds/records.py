@@ -57,6 +57,10 @@ class Record(Struct, omit_defaults=True):
     alarms: list[SeenAlarm] = []
     cuff: SeenCuff | None = None
     alive_at: float | None = None
+    sex: str | None = None
+    stated_age: float | None = None  # by a result's birth date, which `age` outranks
+    place_told_at: float | None = None  # the newest admission, transfer or discharge sent on
+    child_told_at: float | None = None
 
     def stay_at(self, time: float = inf) -> Move | None:
         """The move in force at `time`, unless it is a discharge."""

@@ -18,11 +18,14 @@ _SPELLINGS = {
         "cel": "268192 mdcdimdegc c degc celsius",
         "degf": "266560 mdcdimfahr f fahrenheit",
         "%": "262688 percent",
-        "s": "sec secs second seconds",
+        "s": "sec sec. secs second seconds",
         "iul": "unitsl unitl intunitl",
+        "gdl": "gmdl",
+        "ugl": "mcgl",
         "umoll": "micromoll mcmoll",
         "109l": "giga.l-1 gigal gptl",
-        "103ul": "kul kmcl kmm3 kcumm 103mm3 103mcl thouul thousul thousandul 1000ul",
+        "103ul": "kul kmcl kmm3 kcumm 103mm3 103mcl"
+        " thouul thoumm3 thoucumm thousul thousandul 1000ul",
         "mm3": "cumm",
     }.items()
     for spelling in spellings.split()

@@ -1,4 +1,4 @@
-"""Numbers and reference ranges as labs and monitors write them."""
+"""Numbers, reference ranges and sexes as labs and monitors write them."""
 
 import re
 from functools import lru_cache
@@ -8,9 +8,14 @@ _VALUE = re.compile(rf"\(?(<=?|>=?|=|)[ ^]*({_NUMBER})[ ^]*\)?", re.ASCII)
 _BETWEEN = re.compile(rf"({_NUMBER}) *(?:-|\N{{EN DASH}}|to|_|\.\.) *({_NUMBER})", re.ASCII)
 _BOUND = re.compile(rf"([<>])=? *({_NUMBER})", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+_SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
 
 Range = tuple[float | None, float | None]
 NO_RANGE: Range = (None, None)
+
+
+def sex(text: str) -> str | None:
+    return _SEXES.get(text.lower())
 
 
 def is_blank(text: str) -> bool:

@@ -117,3 +117,12 @@ def test_an_extract_with_no_events_says_so_and_writes_nothing(saved, tmp_path):
     with pytest.raises(InputError, match="no events"):
         run("extract", saved("a.hl7", "not a message"), "--out", tmp_path / "cohort")
     assert [path.name for path in tmp_path.iterdir()] == ["a.hl7"]
+
+
+def test_an_extract_has_the_sex_that_admissions_or_the_census_give(saved, tmp_path):
+    census = saved("census.csv", "patient_id,unit,bed,sex", "B,ICU,2,male")
+    admit = adt("A01", 0, "A", born="19600101|F")
+    path = saved("a.hl7", admit, pressure(1, patient="", bed="ICU^^2"), pressure(2, patient="C"))
+    run("extract", path, "--census", census, "--out", tmp_path / "cohort")
+    stays = read_cohort(tmp_path / "cohort").stays
+    assert dict(stays.select("patient_id", "sex").iter_rows()) == {"A": "F", "B": "M", "C": None}

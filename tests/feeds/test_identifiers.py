@@ -1,6 +1,6 @@
 import pytest
 
-from tests.feeds.messages import causes, only, pressure, read
+from tests.feeds.messages import adt, causes, events_of, only, pressure, read
 
 
 @pytest.mark.parametrize(
@@ -36,3 +36,11 @@ def test_the_wanted_identifier_is_found_wherever_it_stands(field, site):
 )
 def test_no_other_identifier_stands_in(field, site):
     assert causes(read(pressure(0, patient=field), **site)) == ["no_patient"]
+
+
+@pytest.mark.parametrize("field", ["999999999", "UNKNOWN^^^^MR", "---", "Not Admitted"])
+def test_a_monitors_placeholder_leaves_the_bed_to_say_who_it_is(field):
+    beds = {"A": "ICU^^1", "B": "ICU^^2"}
+    admissions = [adt("A01", 0, patient, bed) for patient, bed in beds.items()]
+    readings = [pressure(1, patient=field, bed=bed) for bed in beds.values()]
+    assert [event.patient_id for event in events_of(*admissions, *readings)] == list("ABAB")

@@ -146,3 +146,10 @@ def test_the_example_models_labs_are_built_in_with_their_units(real_data):
     used = pl.read_csv(real_data / "eicu-demo/labs.csv.gz", infer_schema=False)
     units = dict(used.select("test", "unit").unique().iter_rows())
     assert units == {name: LAB_TESTS[name].unit for name in units}
+
+
+@pytest.mark.parametrize(
+    ("code", "unit"), [("718-7", "gm/dL"), ("10839-9", "mcg/L"), ("777-3", "Thou/cumm")]
+)
+def test_american_spellings_of_the_usual_unit_are_read(code, unit):
+    assert only(oru(obx(f"{code}^^LN", 9, unit))).value == 9

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from streams.engine.engine import Engine
 from streams.errors import InputError
 from streams.events import Stay
 from streams.feeds.intake import Intake, Occupant
@@ -244,3 +245,16 @@ def test_state_in_format_one_opens_and_a_newer_format_is_named():
     assert occupant(Intake(Site(), stored={"patient:A": b"\x01" + entry}), ONE, 0) == "A"
     with pytest.raises(InputError, match="format 2"):
         Intake(Site(), stored={"patient:A": b"\x02" + entry})
+
+
+@pytest.mark.parametrize(("wrong", "cancel"), [("A02", "A12"), ("A01", "A11")])
+def test_a_movement_that_is_cancelled_and_entered_again_backdated_reaches_the_engine(wrong, cancel):
+    before = [adt("A01", 0, "A", "WARD^^9")] if wrong == "A02" else []
+    paperwork = adt(wrong, 5, "A", "WARD^^8"), adt(cancel, 20, "A"), adt(wrong, 5, "A", TWO)
+    engine = Engine([])
+    engine.apply(events_of(*before, *paperwork))
+    assert (engine.patients["A"].unit, engine.patients["A"].bed) == ("ICU", "2")
+
+
+def test_a_late_movement_that_another_has_overtaken_keeps_its_own_time():
+    assert events_of(adt("A02", 9, "A", TWO), adt("A02", 5, "A", ONE))[-1].time == at(5)

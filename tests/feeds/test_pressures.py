@@ -163,3 +163,8 @@ def test_a_cuff_reading_with_no_time_of_its_own_is_known_by_its_three_values():
 @pytest.mark.parametrize("rows", [[obx(HEART_RATE, 80)], [obx("HR", 80), obx("PAIN", 3)]])
 def test_a_device_message_with_no_map_is_a_sign_of_life_and_never_a_lab(rows):
     assert only(oru(*rows)) == Alarm("FAKE-1", at(0), "DEVICE_READING", technical=True)
+
+
+@pytest.mark.parametrize("code", ["MAP^MAP (cuff)^L", "8478-0^^LN^7^NIBP mean^L"])
+def test_a_plain_mean_whose_name_says_cuff_is_a_cuffs(code):
+    assert only(oru(obx(code, 70))).source == "cuff"
