@@ -92,12 +92,12 @@ def load_model(path: Path) -> Model:
     try:
         text = path.read_text(encoding="utf-8-sig")
         found = msgspec.json.decode(text, type=_Header).format
-        if found > MODEL_FORMAT:
-            raise InputError(
-                f"{path} is in model format {found}, and this release reads up to "
-                f"{MODEL_FORMAT}. Upgrade icu-streams."
-            )
-        file = msgspec.json.decode(text, type=ModelFile)
-        return build_model(file.card, file.parameters, file.trained_on)
-    except (OSError, ValueError) as error:
+        if found <= MODEL_FORMAT:
+            file = msgspec.json.decode(text, type=ModelFile)
+            return build_model(file.card, file.parameters, file.trained_on)
+    except (OSError, ValueError, InputError) as error:
         raise InputError(f"{path} is not a usable model: {error}") from None
+    raise InputError(
+        f"{path} is in model format {found}, and this release reads up to {MODEL_FORMAT}. "
+        "Upgrade icu-streams."
+    )

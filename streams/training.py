@@ -48,7 +48,8 @@ def train_models(
 
 def train_model(cohort: Cohort, predictor: str, request: Request) -> Model:
     fit: Fit = part_of(predictor, "training").train(cohort, request)
-    people = cohort.people()
+    # Nothing was learned from those whom only a shared list of outcomes names.
+    people = replace(cohort, outcomes=cohort.outcomes.clear()).people()
     card = Card(
         predictor=predictor,
         method=request.method,
