@@ -63,6 +63,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "encounter": _TEXT,
         "age": _NUMBER,
         "into": _TEXT,
+        "sex": _TEXT,
     },
     "exclusions": {"patient_id": _TEXT, "from": TIME, "to": TIME},
     "outcomes": {"patient_id": _TEXT, "time": TIME, "outcome": _TEXT},
@@ -196,7 +197,9 @@ class Cohort:
             (spans, "to", "resume"),
         ):
             parts.append(rows.select("patient_id", time=time, action=pl.lit(action)))
-        return conformed("movements", pl.concat(parts, how="diagonal").drop_nulls("time"))
+        moves = conformed("movements", pl.concat(parts, how="diagonal").drop_nulls("time"))
+        # As from a live feed, each of a patient's movements has their sex.
+        return moves.with_columns(pl.col("sex").fill_null(pl.col("sex").max().over("patient_id")))
 
 
 def _merged(people: pl.DataFrame, merges: pl.DataFrame) -> pl.DataFrame:

@@ -55,3 +55,8 @@ def test_a_failed_extract_leaves_nothing_behind(tmp_path):
     with pytest.raises(InputError):
         write_events(batches(), tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stays_sex_travels_with_its_admission():
+    stays = cohort_from_events([[stay(0, "admit", sex="F"), alarm(1)]], "topics")
+    assert cohort_from_events(stays.events(), "again").stays["sex"].to_list() == ["F"]
