@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from benchmarks import commands, engine, history, installs, latency, throughput
+from benchmarks import commands, engine, feeds, history, installs, latency, throughput
 from benchmarks.load import BATCHING
 from benchmarks.measure import BUILD, ROOT, Spread
 from benchmarks.throughput import INTERVALS, Throughput
@@ -77,6 +77,8 @@ class Run:
             self.note(f"worker, {beds:,} beds, once a minute", figure)
 
     def hl7(self) -> None:
+        times = self.note("HL7, microseconds a message", feeds.microseconds_a_message())
+        self.ratios["reader_vs_hl7"] = times["package"].median / times["reader"].median
         worker = throughput.worker({"second": 5}, "hl7")
         self.note("worker, HL7", throughput.measure(self.address, worker, "second", "backlog"))
 

@@ -4,13 +4,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
 
 from benchmarks import installs, load
 from benchmarks.load import Form, Stretch
@@ -105,9 +105,11 @@ def measure(
 
 def await_scores(broker: Broker, count: int, child: Child) -> None:
     lanes = [TopicPartition(broker.topics.scores, n, OFFSET_BEGINNING) for n in range(PARTITIONS)]
-    deadline = time.monotonic() + 300
+    seen, deadline = 0, time.monotonic() + 300
     with closing(clients.consumer(broker.settings)) as consumer:
-        while (seen := sum(consumer.get_watermark_offsets(n, 30)[1] for n in lanes)) < count:
+        while seen < count:
+            with suppress(KafkaException):  # a new topic has no leader at first
+                seen = sum(consumer.get_watermark_offsets(lane, 30)[1] for lane in lanes)
             child.check()
             if time.monotonic() > deadline:
                 raise RuntimeError(f"only {seen:,} of {count:,} scores were published")

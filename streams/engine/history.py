@@ -55,15 +55,18 @@ class History(Struct, array_like=True):
 
     def add_lab(self, lab: Lab, policy: Policy) -> str:
         """Add a result. A correction or withdrawal takes the place of the one it is about."""
-        earlier = [other for other in self.labs if other.test == lab.test]
-        if any(_repeats(lab, other) for other in earlier + self.retracted):
+        test, replaced = lab.test, None
+        for other in self.labs:
+            if other.test == test:
+                if _repeats(lab, other):
+                    return REPEAT
+                if _replaces(lab, other):
+                    replaced = other
+        if self.retracted and any(_repeats(lab, other) for other in self.retracted):
             return REPEAT
-        replaced = next((other for other in reversed(earlier) if _replaces(lab, other)), None)
         if replaced is not None:
-            if lab.status == "corrected" and (lab.value, lab.flag) == (
-                replaced.value,
-                replaced.flag,
-            ):
+            unchanged = (lab.value, lab.flag) == (replaced.value, replaced.flag)
+            if unchanged and lab.status == "corrected":
                 return REPEAT
             self.labs.remove(replaced)
             _keep(self.retracted, replaced, policy)
@@ -114,7 +117,8 @@ def _replaces(lab: Lab, other: Lab) -> bool:
 
 
 def _keep(labs: list[Lab], lab: Lab, policy: Policy) -> None:
-    labs.insert(bisect_right(labs, lab.time, key=_time_of), lab)
+    is_newest = not labs or lab.time >= labs[-1].time
+    labs.insert(len(labs) if is_newest else bisect_right(labs, lab.time, key=_time_of), lab)
     while (
         len(labs) > policy.history_cap
         or (labs[-1].time - labs[0].time).total_seconds() > policy.history_hours * HOUR

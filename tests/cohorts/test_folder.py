@@ -70,6 +70,7 @@ def test_other_numbers_settle_the_decimal_mark(read, other, value):
         ("a,2024-03-31 02:30,70", "Europe/Berlin", "never happened"),
         ("a,2024-02-30T10:00:00Z,70", None, "not a date"),
         ("a,03.15.2024 10:00,70", "UTC", "not a date"),
+        ("a,24-03-15 13:05,70", "UTC", "year first or last"),
         ("a,2024-03-15,70", "UTC", "no time of day"),
         (f"a,{T},inf", None, "not a finite number"),
         (f'a,{T},"1,234"', None, "thousands"),

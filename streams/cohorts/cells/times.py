@@ -27,6 +27,7 @@ _SPELLED = r"""(?x)^
             (?:(?<sign>[+-]) (?<hours>[01]?\d) (?::?(?<minutes>[0-5]\d))?)?)
         (?:\[.+\])?
     )?$"""
+_YEAR_AT_EITHER_END = r"^\d\d-\d\d-\d\d\D"
 _UNIX_TIME = r"^1\d{9}(\d{3}|\.\d+)?$"
 _SPREADSHEET_DAYS = r"^[2-9]\d{4}[.,]\d+$"
 _SPREADSHEET_DAYS_TO_1970 = 25_569
@@ -101,6 +102,10 @@ def _spelled(
     refuse(
         fields["a"].is_not_null() & fields["hour"].is_null(),
         f"has no time of day. Write it as {_EXAMPLE}",
+    )
+    refuse(
+        spelling.str.contains(_YEAR_AT_EITHER_END).fill_null(False),
+        "may have the year first or last. Write the year in four digits, as in 2025-03-01",
     )
     clock = _clock(fields, file_orders).fill_null(counted.cast(pl.Datetime("us")))
     refuse(clock.is_null() & unix.is_null(), f"is not a date and time. Write it as {_EXAMPLE}")
