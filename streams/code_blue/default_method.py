@@ -46,15 +46,16 @@ def learn(study: Study, settings: DefaultSettings, seed: int) -> Parameters:
         return sums - sums.mean(), scores.select(IS_POSITIVE).to_series().to_numpy()
 
     with (
-        progress("code_blue: fitting", CALIBRATION_FOLDS + 1) as advance,
+        progress("code_blue: fitting", CALIBRATION_FOLDS) as advance,
         ThreadPoolExecutor(_FITS_AT_ONCE) as pool,
     ):
         whole = pool.submit(fit, study, settings, seed)
-        twins = [pool.submit(held_out, fold) for fold in range(CALIBRATION_FOLDS)]
-        for job in (whole, *twins):
-            job.add_done_callback(lambda _: advance(1))
+        twins = []
+        for twin in pool.map(held_out, range(CALIBRATION_FOLDS)):
+            twins.append(twin)
+            advance(1)
         parameters = whole.result()
-        sums, positive = map(np.concatenate, zip(*(twin.result() for twin in twins), strict=True))
+    sums, positive = map(np.concatenate, zip(*twins, strict=True))
     return rescaled(parameters, fit_slope(sums, positive))
 
 

@@ -205,11 +205,13 @@ def _search(
         if not tails[depth] and not _is_held(holders, known, head[: heads[depth]], tail[0, :0]):
             if known == 64 * len(holders):
                 holders = np.concatenate((holders, np.zeros_like(holders)))
-            for item in range(size):
-                for member in range(heads[depth]):
-                    if head[member] == item:
-                        _set_bit(holders[:, item], known)
-                        found.append(item)
+            for member in head[: heads[depth]]:
+                _set_bit(holders[:, member], known)
+                found.append(member)
+                slot = len(found) - 1
+                while slot and found[slot - 1] > member:
+                    found[slot - 1], found[slot] = member, found[slot - 1]
+                    slot -= 1
             found.append(-1)
             known += 1
             allowance[0] -= 1

@@ -17,7 +17,7 @@ class _Term(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True,
     weight: Weight
 
 
-class Triggers(_Term, tag="triggers"):
+class Triggers(_Term, frozen=True, tag="triggers"):
     """A pattern's triggers, added up by one of the model's memories: WAOR, or TF.
 
     With `full_at` the sum saturates: the term is log(1 + sum) / log(1 + full_at), at most 1.
@@ -28,14 +28,14 @@ class Triggers(_Term, tag="triggers"):
     full_at: Positive | None = None
 
 
-class Standing(_Term, tag="standing"):
+class Standing(_Term, frozen=True, tag="standing"):
     """1 when a token arrives, fading from then for as long as the token is active."""
 
     token: Token
     half_life_hours: Positive
 
 
-class Level(_Term, tag="pressure"):
+class Level(_Term, frozen=True, tag="pressure"):
     """The mean of the last `minutes`: 0 at `none_at` mmHg or when unknown, and 1 at `full_at`."""
 
     measure: Measure

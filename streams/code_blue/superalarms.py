@@ -122,7 +122,7 @@ class Windows:
         is a passenger if it does little for the ratio of cases to controls that hold the set.
         """
         cores, seen, trimming = [], set(sets), list(sets)
-        smoothing = _DOUBT / max(1, np.count_nonzero(~self.is_case))
+        smoothing = _DOUBT / max(1, int(np.count_nonzero(~self.is_case)))
         while trimming:
             items = trimming.pop()
             shorter = list(combinations(items, len(items) - 1))

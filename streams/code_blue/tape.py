@@ -122,6 +122,7 @@ class _Recorder(Model):
         return [np.array([self._runs, 0.0])]
 
     def step(self, state: ModelState, event: Alarm | Lab, now: float) -> None:
+        source: tuple[Signal, str | None]
         if isinstance(event, Alarm):
             source, flag, time = ((False, event.alarm), None), 0.0, now
         else:
