@@ -110,9 +110,15 @@ class Merge(Generic[Lane, Item]):
         """Nothing still unread in this lane belongs before the time returned."""
         queue = self._queues[lane]
         settled = max((newest for at, newest, _ in arrivals if at < queue.drained_at), default=-inf)
-        if not self.wants(lane) and queue.waiting.times[0] == queue.newest:
-            settled = max(settled, queue.newest)  # or a full lane would wait for itself
-        return max(queue.newest, nextafter(settled, inf))
+        times = queue.waiting.times
+        if self.wants(lane):
+            # A lane that has gone back in time vouches for nothing until more of it is read.
+            shown = queue.newest if _is_sorted(times) else min(times)
+        elif times[0] < queue.newest:
+            shown = queue.newest
+        else:
+            shown = nextafter(queue.newest, inf)  # or a full lane would wait for itself
+        return max(shown, nextafter(settled, inf))
 
 
 def _take_before(queue: _Queue[Item], horizon: float) -> Batch[Item]:

@@ -5,7 +5,7 @@ import pytest
 from streams.events import event_order
 from streams.kafka import merge
 from streams.kafka.merge import Batch, Merge, in_order
-from tests.engine.fakes import alarm, lab, reading, stay
+from tests.engine.fakes import alarm, lab, reading, stay, trace
 
 KINDS = ("stay", "lab", "alarm", "map")
 
@@ -86,6 +86,13 @@ def test_a_lane_far_ahead_is_paused_and_one_full_of_a_single_instant_still_moves
     assert not merger.wants("map")
     assert released(merger) == [reading(1, 70.0)] * 3
     assert (merger.wants("map"), merger.wants("lab")) == (True, False)
+
+
+def test_a_lane_that_goes_back_in_time_holds_the_others_back_with_it():
+    merger = Merge(["map", "lab"])
+    merger.add("map", batch(reading(99, 70.0, "p"), *trace(1, [70.0] * 9, patient="q")))
+    merger.add("lab", batch(lab(5, patient="q"), lab(98, patient="q")))
+    assert released(merger) == []
 
 
 def test_a_span_limits_each_release():

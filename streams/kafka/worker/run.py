@@ -61,6 +61,7 @@ def run_worker(
         causes=(*CAUSES, *INTAKE_CAUSES),
     )
     service: Service | None = None
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a long batch makes them late
     if monitoring.log_level == "info":
         for name in CHATTY_LOGGERS:
             logging.getLogger(name).setLevel(logging.WARNING)

@@ -17,8 +17,8 @@ def start(tmp_path, models):
     """Start a worker, which is killed when the test ends."""
     started, numbers = [], count()
 
-    def start(broker, **settings):
-        settings = {k: v for k, v in ({"models": models} | settings).items() if v is not None}
+    def start(broker, models=models, **settings):
+        settings |= {"models": models} if models else {}
         started.append(Worker(broker, tmp_path / f"worker-{next(numbers)}", **settings))
         return started[-1]
 
