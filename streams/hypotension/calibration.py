@@ -18,7 +18,7 @@ class Calibration:
     prevalence: float
 
     def log_odds(self, scores: np.ndarray) -> np.ndarray:
-        return self.intercept + self.slope * scores
+        return np.asarray(self.intercept + self.slope * scores)
 
 
 def calibrate(scores: np.ndarray, judged: pl.DataFrame) -> Calibration:

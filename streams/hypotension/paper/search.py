@@ -46,7 +46,8 @@ def elect(words: np.ndarray, positive: np.ndarray, choice: Choice, most: int) ->
 def margins(words: np.ndarray, voters: tuple[Voter, ...], gap: int) -> np.ndarray:
     """The share of the episode patterns that each word holds, less that of the others."""
     votes = np.array([voter.vote for voter in voters])
-    return np.einsum("wp,p->w", occurrences(table_of(voters, gap), words), votes).round(9)
+    matches = occurrences(table_of(voters, gap), words)
+    return np.asarray(np.einsum("wp,p->w", matches, votes).round(9))
 
 
 def search(
