@@ -21,6 +21,8 @@ from streams.progress import progress
 Observer = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 _READINGS_IN_A_JOB = 150_000
+# Each takes about half a gigabyte, and more would save only seconds.
+_MOST_PROCESSES = 2
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def record(cohort: Cohort, observe: Observer, policy: Policy) -> Recording:
     counts = cohort.map.group_by("patient_id").len().sort("patient_id")
     job = (pl.col("len").cum_sum() - pl.col("len")) // _READINGS_IN_A_JOB
     groups = counts.with_columns(job=job).partition_by("job")
-    parallel = Parallel(min(len(groups), cpu_count()), return_as="generator")
+    parallel = Parallel(min(len(groups), cpu_count(), _MOST_PROCESSES), return_as="generator")
     jobs = (delayed(_record)(cohort.only(g["patient_id"]), observe, policy) for g in groups)
     tables, arrays = [], []
     with progress("Reading pressures", len(groups)) as advance:
