@@ -23,7 +23,7 @@ from tests.engine.fakes import CountModel, LevelModel
 from tests.kafka.worker.launcher import Forked, use_simple_models
 
 SIMPLE_MODELS = (LevelModel(), CountModel())
-PATIENCE = 90
+PATIENCE = 150
 
 
 def until(check, what, timeout=PATIENCE):

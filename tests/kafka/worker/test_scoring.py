@@ -1,6 +1,7 @@
 """A real worker on a real broker, when nothing fails."""
 
 import re
+import shutil
 
 import msgspec
 from confluent_kafka import TopicPartition
@@ -9,6 +10,7 @@ from streams.engine.engine import Engine
 from streams.events import Score
 from streams.kafka import clients
 from streams.kafka.worker.placement import partition_of
+from streams.models import EXAMPLES
 from tests.engine.fakes import alarm, reading, stay, story, trace
 from tests.kafka.worker.harness import (
     PATIENCE,
@@ -56,11 +58,11 @@ def test_live_events_give_the_alerts_of_replay(broker, start):
 def test_real_patients_fed_before_the_start_give_the_alerts_that_replay_writes(
     apache, start, real_data, tmp_path
 ):
-    cohort = real_data / "eicu-demo"
-    apache.run("replay", cohort, "--models", "example", "--out", tmp_path / "replay")
+    cohort, models = real_data / "eicu-demo", shutil.copytree(EXAMPLES, tmp_path / "example")
+    apache.run("replay", cohort, "--models", models, "--out", tmp_path / "replay")
     lines = (tmp_path / "replay" / "alerts.jsonl").read_bytes().splitlines()
     apache.run("feed", cohort)
-    worker = start(apache, prepare=None, models="example").ready()
+    worker = start(apache, prepare=None, models=models).ready()
     caught_up(apache)
     worker.stop()
 
