@@ -136,7 +136,7 @@ def _unknown_names(trial: Trial) -> float | None:
     known = pl.concat([alarms.is_in(data.alarms), cohort.labs["test"].is_in(data.tests)])
     if model.follows != "events" or known.is_empty():
         return None
-    return number(1 - known.sum() / len(known))
+    return number(1 - int(known.sum()) / len(known))
 
 
 def _counts(judge: Judge, stays: np.ndarray) -> dict[str, Any]:
