@@ -105,9 +105,10 @@ class Engine:
     def tick(self, now: float) -> Outputs:
         """Let event time reach `now`, revealing silence and expiry. It makes no scores."""
         out = Outputs()
-        for patient in [patient for patient in self.patients.values() if now > patient.due]:
+        for patient in [p for p in self.patients.values() if now - p.behind > p.due]:
             published = len(out.alerts)
-            if not self._settle(patient, now, out) or len(out.alerts) > published:
+            kept = self._settle(patient, now - patient.behind, out)
+            if not kept or len(out.alerts) > published:
                 out.changed.add(patient.id)
         return out
 

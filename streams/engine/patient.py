@@ -17,6 +17,7 @@ class Patient(Struct):
     watched_from: float  # the first event, or the last return to being scored
     alive_at: float = -inf  # the last alarm or device reading
     due: float = -inf  # no limit runs out before this
+    behind: float = 0.0  # how far their events trail the clock that ticks; set by its keeper
     rescore_at: float = -inf
     low_since: float | None = None
 

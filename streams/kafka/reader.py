@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
-from confluent_kafka import Consumer, KafkaException
+from confluent_kafka import Consumer, KafkaError, KafkaException
 
 from streams.events import Alert
 from streams.kafka.records import EPOCH_HEADER, STALE_HEADER
@@ -30,17 +30,21 @@ class AlertReader:
     def __init__(self, memory: int = 100_000) -> None:
         self.repeats = self.deposed = self.unreadable = 0
         self._memory = memory
+        self._errors: list[KafkaError] = []
         self._ids: OrderedDict[str, int] = OrderedDict()
         self._epochs: OrderedDict[str, int] = OrderedDict()  # by patient
 
     def poll(self, consumer: Consumer, timeout: float = 0.2) -> list[Accepted]:
         """The new alerts that a consumer of the alerts topic has. Waits only if there are none."""
+        if self._errors:
+            raise KafkaException(self._errors.pop(0))
         first = consumer.poll(timeout)
         accepted = []
         for message in [] if first is None else [first, *consumer.consume(1000, 0)]:
             if (error := message.error()) is not None:
-                raise KafkaException(error)
-            accepted.append(self.accept(message.value(), message.headers()))
+                self._errors.append(error)  # raised next time, so that no alert goes with it
+            else:
+                accepted.append(self.accept(message.value(), message.headers()))
         return [each for each in accepted if each is not None]
 
     def accept(self, value: bytes | None, headers: Iterable[Any] | None) -> Accepted | None:

@@ -118,7 +118,10 @@ def create_topics(
             producer.list_topics(name, timeout=clients.TIMEOUT)
     elif missing:
         replicas = replicas or min(3, len(cluster.brokers))
-        common = {"min.insync.replicas": str(max(1, replicas - 1))}
+        common = {
+            "min.insync.replicas": str(max(1, replicas - 1)),
+            "message.timestamp.type": "CreateTime",  # which is how the intake marks old news
+        }
         kept = {"retention.ms": str(round(retention_days * 24 * HOUR_MS))} if retention_days else {}
         wanted = [
             NewTopic(

@@ -29,6 +29,12 @@ def check_topics(kafka: KafkaSettings, worker: WorkerSettings) -> int:
                 f"The changelog {name} must be compacted, or the broker will delete patients' "
                 f"state. Its `cleanup.policy` is `{policy}`: set it to `compact`."
             )
+    for name, state in inspect_topics(kafka, [*topics.inputs.values()]).items():
+        if worker.raw_topics and state.config.get("message.timestamp.type") == "LogAppendTime":
+            raise InputError(
+                f"{name} overwrites the intake's timestamps, so a backlog would page as if new. "
+                "Set its `message.timestamp.type` to `CreateTime`."
+            )
     return counts[topics.state]
 
 

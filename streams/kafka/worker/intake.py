@@ -42,7 +42,7 @@ class IntakeOwner(Owner):
         super().__init__(context, changelog, sorted(inputs))
         self._make_intake = make
         self._saving = False
-        self._unsaved_since = inf  # in event time
+        self._newest, self._unsaved_since = -inf, inf  # in event time
         self._leased_at = -inf
         self._previous: dict[Lane, float] = {}  # the time of each lane's last message
         self._fates: Counter[str] = Counter()
@@ -70,9 +70,9 @@ class IntakeOwner(Owner):
                 if not self._holds_lease():
                     return
                 self._publish(wave)
-            newest = max(max(batch.times) for batch in released.values())
-            self._unsaved_since = min(self._unsaved_since, newest)
-            if newest - self._unsaved_since > step:
+            self._newest = max(self._newest, *(max(batch.times) for batch in released.values()))
+            self._unsaved_since = min(self._unsaved_since, self._newest)
+            if self._newest - self._unsaved_since > step:
                 self._saving = self.has_work = True
         self._count_fates()
 

@@ -32,6 +32,7 @@ class Released:
     def newest(self) -> float:
         return max(max(batch.times) for batch in self._batches.values())
 
+    @cached_property
     def patients(self) -> set[str]:
         return set().union(*(map(_patient_of, batch.items) for batch in self._batches.values()))
 

@@ -1,9 +1,9 @@
 """One partition of patients: merge their topics, run the engine, and hand on what it says."""
 
 import time
+from collections import Counter
 from copy import copy
 from dataclasses import replace
-from math import inf
 from operator import attrgetter, length_hint
 
 from streams.engine.engine import Engine
@@ -22,6 +22,7 @@ from streams.kafka.records import (
 )
 from streams.kafka.worker import stored
 from streams.kafka.worker.changelog import Changelog
+from streams.kafka.worker.clock import Timekeeper
 from streams.kafka.worker.lanes import Fetch, Lane, Lanes
 from streams.kafka.worker.ledger import Ledger
 from streams.kafka.worker.models import Models
@@ -30,9 +31,6 @@ from streams.kafka.worker.placement import partition_of, waves
 from streams.kafka.worker.released import Released, Run
 from streams.kafka.worker.stored import PATIENT, POSITION, Clock, Outgoing, Position
 
-TICK_SECONDS = 1.0
-# A longer wait between two ticks was an outage or a backlog, which says nothing of silence.
-LONGEST_IDLE_STEP = 5.0
 # A clock that has only idled is stored again after this long.
 IDLE_WORTH_SAVING = 60.0
 
@@ -51,18 +49,16 @@ class ScoringPartition(Owner):
         self.engine = Engine(models.live, context.policy, models.shadows, partitioned=True)
         self._models = models
         self._kinds = {topic: kind for kind, topic in topics.items()}
-        self._stale_after = context.settings.stale_minutes * 60
         self._ledger = Ledger(self.engine.patients)
         self._saving: Position | None = None
         self._awaited: list[float] = []  # when each undelivered alert's record was published
-        self._ticked_at, self._newest_at_tick = -inf, -inf
 
     def open(self, values: dict[str, bytes]) -> None:
         topic, partitions, now = self.changelog.topic, self.context.partitions, time.time()
         if POSITION in values:
             saved = stored.unpack(values[POSITION], Position, topic)
         else:
-            start = Clock(warm_before=now - self._stale_after)
+            start = Clock(warm_before=now - self.context.settings.stale_minutes * 60)
             saved = Position(partitions, 0, [0] * len(self.inputs), start)
         if saved.partitions != partitions:
             raise InputError(
@@ -79,6 +75,7 @@ class ScoringPartition(Owner):
         # Starting from the time keeps epochs growing even if the changelog is made afresh.
         self._epoch = saved.epoch = max(saved.epoch + 1, round(now * 1000))
         self._saved, self._clock = saved, copy(saved.clock)
+        self._keeper = Timekeeper(self._clock, self.context.settings)
         offsets = dict(zip(self.inputs, saved.offsets, strict=True))
         self.lanes = Lanes(offsets, self._read, self.on_jump)
         self.store(POSITION, stored.pack(saved))
@@ -90,8 +87,9 @@ class ScoringPartition(Owner):
                 self._apply(released)
             self.context.monitor.heartbeat()
             self._ledger.reach(self._offsets())
-        if abs(self.lanes.caught_up_at - self._ticked_at) >= TICK_SECONDS:
-            self._tick()
+        reached = self._keeper.tick(self.lanes.caught_up_at, self.lanes.heads().values())
+        if reached is not None:
+            self._tick(reached)
 
     def must_write(self) -> bool:
         return bool(self._ledger.outboxes) or self._saving is not None
@@ -116,7 +114,7 @@ class ScoringPartition(Owner):
             self.store(PATIENT + patient_id, value)
 
     def publish_alerts(self) -> None:
-        topics, stale_before = self.context.topics, time.time() - self._stale_after
+        topics, stale_before = self.context.topics, self._keeper.stale_before
         for outgoing in self._ledger.empty_outboxes():
             stale = outgoing.since < stale_before
             self.context.publisher.send(
@@ -156,13 +154,31 @@ class ScoringPartition(Owner):
         return batch
 
     def _apply(self, released: Released) -> None:
-        clock, now = self._clock, time.time()
-        if (newest := released.newest()) > clock.newest:
-            clock.newest, clock.idle = newest, 0.0
-        for run in released.runs_by_age((clock.warm_before, now - self._stale_after), now):
+        patients, keeper = self.engine.patients, self._keeper
+        before = keeper.advance(released.newest())
+        earlier = {id_: patients[id_].newest for id_ in released.patients if id_ in patients}
+        limits = self._clock.warm_before, keeper.stale_before
+        for run in released.runs_by_age(limits, time.time()):
             if self._ledger.is_ahead:
                 run.events[:] = [e for e in run.events if self._is_new(e, *released.origin(e))]
+            if run.since < max(limits):
+                self._drop_orphaned_history(run.events)
             self._hand_on(run, self._run_engine(run.events, released))
+        # A slow monitor, or an older cohort, is not silent just because its neighbours are ahead.
+        for patient in filter(None, map(patients.get, released.patients)):
+            if patient.newest != earlier.get(patient.id):
+                patient.behind = before - patient.newest if before > patient.newest else 0.0
+
+    def _drop_orphaned_history(self, events: list[Event]) -> None:
+        """An old merge's history lands after the backlog, when its patient may be long gone."""
+        merged = {event.patient_id for event in events if getattr(event, "merged", False)}
+        if gone := merged.difference(self.engine.patients):
+            gone -= {event.patient_id for event in events if not getattr(event, "merged", False)}
+            dropped = Counter((e.kind, "discharged") for e in events if e.patient_id in gone)
+            self.context.monitor.batch(
+                [e for e in events if e.patient_id in gone], Outputs(ignored=dropped)
+            )
+            events[:] = [event for event in events if event.patient_id not in gone]
 
     def _is_new(self, event: Event, lane: Lane, record: Record) -> bool:
         return not self._ledger.includes(event.patient_id, self.inputs.index(lane), record.offset)
@@ -172,7 +188,7 @@ class ScoringPartition(Owner):
         context = self.context
         strays = {
             patient_id
-            for patient_id in released.patients().difference(self.engine.patients)
+            for patient_id in released.patients.difference(self.engine.patients)
             if partition_of(patient_id, context.partitions) != self.changelog.partition
         }
         if not strays:
@@ -205,11 +221,9 @@ class ScoringPartition(Owner):
         return out
 
     def _hand_on(self, run: Run, out: Outputs) -> None:
-        clock, publisher, topics = self._clock, self.context.publisher, self.context.topics
-        if run.since < clock.warm_before:
-            clock.seen_old, out.scores, out.alerts = True, [], []
-        else:
-            clock.seen_new = True
+        publisher, topics = self.context.publisher, self.context.topics
+        if self._keeper.hear(run.since):
+            out.scores, out.alerts = [], []
         if shadows := self._models.shadow_ids:
             publisher.send_keyed(topics.scores, (s for s in out.scores if s.model not in shadows))
             publisher.send_keyed(
@@ -218,7 +232,11 @@ class ScoringPartition(Owner):
         else:
             publisher.send_keyed(topics.scores, out.scores)
         for event in out.forwarded:
-            publisher.send_keyed(topics.inputs[event.kind], [event])
+            # As old as its merge, but not so old that its own time would look ahead of that.
+            stamp = round(max(run.since, min(event.time.timestamp(), time.time())) * 1000)
+            publisher.send(
+                topics.inputs[event.kind], event.patient_id, encode(event), timestamp=stamp
+            )
             self.context.monitor.metrics.forwarded.inc()
         self._awaited += [run.since] * len(out.alerts)
         self._note(run.events, out, run.since)
@@ -229,23 +247,11 @@ class ScoringPartition(Owner):
         self._ledger.post(Outgoing(alert, alert.model in shadows, since) for alert in out.alerts)
         self.context.monitor.batch(events, out)
 
-    def _tick(self) -> None:
-        """Advance to where event time stood a tick ago: all before that has surely arrived."""
-        clock, now = self._clock, time.time()
-        elapsed = self.lanes.caught_up_at - self._ticked_at
-        waiting = self.lanes.heads().values()
-        idle = clock.newest == self._newest_at_tick and not waiting
-        if idle and 0 < elapsed < LONGEST_IDLE_STEP and self.context.settings.wall_clock:
-            clock.idle += elapsed
-        reached = self._newest_at_tick + clock.idle
-        self._ticked_at, self._newest_at_tick = self.lanes.caught_up_at, clock.newest
-        if any(0 <= record.timestamp < clock.warm_before * 1000 for record in waiting):
-            return
-        if clock.seen_old:
-            out = self.engine.tick(clock.newest)
+    def _tick(self, reached: float) -> None:
+        out, since = self.engine.tick(reached), time.time()
+        if self._keeper.end_warming():
             out.alerts = self.engine.standing_alerts()
-            # With no recent record at all, what stands is history rather than news.
-            self._note([], out, now if clock.seen_new else clock.warm_before)
-        else:
-            self._note([], self.engine.tick(reached), now)
-        clock.warm_before, clock.seen_old = -inf, False
+            # If not even a cuff could be so quiet, the feed is dead and this is history.
+            if self._clock.heard < since - self.context.policy.cuff_silence_minutes * 60:
+                since = self._clock.heard
+        self._note([], out, since)

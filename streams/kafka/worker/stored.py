@@ -47,9 +47,10 @@ class Clock(Struct):
     idle: float = 0.0
     # Until the first catch-up, records published before this only warm the state.
     warm_before: float = -inf
-    # Whether there have been such records, and any others.
-    seen_old: bool = False
-    seen_new: bool = False
+    # Whether there have been such records.
+    warmed: bool = False
+    # About when the most recent record was published.
+    heard: float = -inf
 
 
 class Position(Struct):

@@ -41,20 +41,20 @@ class MemoryPublisher(Publisher):
         self.logs = defaultdict(Log) if logs is None else logs
         self.queued = []
 
-    def send(self, topic, key, value, headers=(), **_):
-        self.queued.append((topic, key, value, lambda _: None))
+    def send(self, topic, key, value, **fields):
+        self.queued.append((topic, key, value, lambda _: None, fields))
 
     def send_keyed(self, topic, messages):
         for message in messages:
             self.send(topic, message.patient_id, message)
 
     def append(self, topic, partition, key, value, on_written):
-        self.queued.append((topic, key, value, on_written))
+        self.queued.append((topic, key, value, on_written, {}))
 
     def land(self, count):
         landing, self.queued = self.queued[:count], self.queued[count:]
-        for topic, key, value, on_written in landing:
-            on_written(self.logs[topic].append(key, value))
+        for topic, key, value, on_written, fields in landing:
+            on_written(self.logs[topic].append(key, value, **fields))
 
     def flush(self):
         self.land(len(self.queued))

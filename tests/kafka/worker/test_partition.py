@@ -57,10 +57,10 @@ class CrashingPublisher(MemoryPublisher):
 class Partition:
     """A worker with one partition, driven as the Faust app drives it."""
 
-    def __init__(self, logs, publisher=None):
+    def __init__(self, logs, publisher=None, **settings):
         monitor = Monitor(MonitoringSettings(), tuple, stall_seconds=1)
         monitor.use_models(SIMPLE_MODELS)
-        settings = WorkerSettings(wall_clock=False)
+        settings = WorkerSettings(**{"wall_clock": False} | settings)
         publisher = publisher or MemoryPublisher(logs)
         models = SimpleNamespace(live=SIMPLE_MODELS, shadows=[], shadow_ids=set())
         self.service = Service(
@@ -91,9 +91,11 @@ class Partition:
         self.service.save_all()
 
 
-def append(logs, events):
+def append(logs, events, timestamp=NOW):
     for event in events:
-        logs[TOPICS.inputs[event.kind]].append(None, msgspec.json.encode(event), timestamp=NOW)
+        logs[TOPICS.inputs[event.kind]].append(
+            None, msgspec.json.encode(event), timestamp=timestamp
+        )
 
 
 def published(logs):

@@ -153,3 +153,14 @@ def test_aborted_transactions_are_skipped_and_a_gap_left_by_retention_is_counted
     worker = start(apache).ready()
     caught_up(apache)
     assert worker.metric("retention_gap_records_total") == 3
+
+
+def test_every_compression_that_a_producer_may_use_is_read(embedded, start):
+    codecs = ["gzip", "lz4", "none", "snappy", "zstd"]
+    for codec in codecs:
+        producer = clients.producer(embedded.settings, {"compression.type": codec})
+        for event in trace(0, [62.0] * 50, patient=codec):
+            producer.produce(embedded.topics.map, msgspec.json.encode(event), codec)
+        producer.flush()
+    start(embedded)
+    assert [alert.patient_id for alert in alerts(embedded, len(codecs))] == codecs
