@@ -1,6 +1,7 @@
 """The `icu-streams` command."""
 
 import gc
+import logging
 import sys
 from importlib import import_module
 
@@ -50,6 +51,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
+    logging.basicConfig(format="warning: %(message)s")  # such as the rows that a table left out
     asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
         build_app(asked or COMMANDS)()

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -15,6 +14,7 @@ from streams.engine.policy import Policy
 from streams.errors import InputError
 from streams.events import Event
 from streams.kafka.settings import KafkaSettings
+from streams.zones import zone_named
 
 if TYPE_CHECKING:
     from streams.cohort import Cohort
@@ -115,10 +115,7 @@ def parse_moment(text: str, option: str, timezone: str | None) -> datetime:
         return moment
     if not timezone and len(text.strip()) > len("2026-03-01"):
         raise InputError(f"{option} has no zone. Add Z or an offset, or give --timezone.")
-    try:
-        return moment.replace(tzinfo=ZoneInfo(timezone) if timezone else UTC)
-    except (KeyError, ValueError, OSError):
-        raise InputError(f"There is no time zone {timezone!r}. Try Europe/Oslo or UTC.") from None
+    return moment.replace(tzinfo=zone_named(timezone) if timezone else UTC)
 
 
 def note(text: str) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -17,6 +16,7 @@ from streams.cohorts.cells.times import date_orders, in_range, times
 from streams.cohorts.files import LINE, Block, blocks, is_parquet
 from streams.errors import InputError
 from streams.terminal import printable
+from streams.zones import zone_named
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +49,7 @@ def read_rows(path: Path, layout: Layout, timezone: str | None = None) -> pl.Dat
 
 def known_zone(timezone: str | None) -> str | None:
     """The zone's name as the zone database spells it."""
-    if timezone is None:
-        return None
-    for name in available_timezones() - {"localtime", "Factory"}:
-        if name.casefold() == timezone.strip().casefold():
-            return name
-    raise InputError(f"{timezone!r} is not a time zone. Use a name such as Europe/Berlin or UTC.")
+    return None if timezone is None else zone_named(timezone).key
 
 
 class _Reader:
@@ -72,10 +67,11 @@ class _Reader:
                 wanted = ", or ".join("` and `".join(n).join("``") for n in self._layout.measures)
                 raise InputError(f"{self._path} has no column {wanted}. Check its header.")
             parts.append(self._checked(self._typed(block)).drop(LINE))
+        shown = printable(str(self._path))
         if unused:
-            log.warning("%s: columns not used: %s", self._path, printable(", ".join(unused)))
+            log.warning("%s: columns not used: %s", shown, printable(", ".join(unused)))
         for cause, count in (+self._skipped).items():
-            log.warning("%s: rows left out because %s: %d", self._path, cause, count)
+            log.warning("%s: rows left out because %s: %d", shown, cause, count)
         if not parts:
             return pl.DataFrame(schema=dict(columns))
         # Left in pieces: joining them would hold the table twice.

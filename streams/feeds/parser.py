@@ -18,7 +18,8 @@ from streams.feeds.message import Message
 from streams.feeds.observations import Interpreter
 from streams.feeds.refusals import MAX_BYTES, MAX_NESTING, MAX_SEGMENTS, RefusedError
 from streams.feeds.site import Site
-from streams.feeds.times import Clock, zone_named
+from streams.feeds.times import Clock
+from streams.zones import zone_named
 
 FRAMING = b"\x0b\x1c\x00\r\n\t \xef\xbb\xbf"
 _HL7 = re.compile(rf"[{hl7.FRAMING}]*+(?:MSH|FHS|BHS)[^\w\s][^\w\s]")

@@ -4,9 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-from streams.errors import InputError
 from streams.feeds.refusals import RefusedError
 
 # HL7's digits, whose fraction may lack its dot, or ISO 8601.
@@ -27,13 +25,6 @@ class Stamp(NamedTuple):
     local: datetime
     offset: tzinfo | None
     instant: datetime | None
-
-
-def zone_named(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise InputError(f"{name!r} is not a time zone: use a name like Europe/Paris.") from None
 
 
 def gives_minute(text: str) -> bool:

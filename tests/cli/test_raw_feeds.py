@@ -38,7 +38,7 @@ def test_decode_prints_typed_events_and_sends_causes_to_standard_error(saved):
     assert refused.exit_code == 1
     assert "a.hl7: message 4: refused (no_timezone)" in refused.stderr
 
-    whole = run("decode", path, "--timezone", "Europe/Paris")
+    whole = run("decode", path, "--timezone", "europe/paris")
     lines = [json.loads(line) for line in whole.stdout.splitlines()]
     assert (whole.exit_code, [line["type"] for line in lines]) == (
         0,

@@ -16,6 +16,7 @@ from tests.engine.fakes import trace
         ("2024-03-01", "America/New_York", 5),
         (" 2024-03-01t08:00z", "America/New_York", 8),
         ("2024-03-01 08:00", "Europe/Oslo", 7),
+        ("2024-03-01 08:00", "europe/oslo", 7),
     ],
 )
 def test_dates_and_times_are_read_in_their_own_zone_or_the_one_given(text, zone, hour):
@@ -27,7 +28,7 @@ def test_dates_and_times_are_read_in_their_own_zone_or_the_one_given(text, zone,
     [
         ({"start": "01/03/2024"}, "--from takes a date"),
         ({"end": "2024-03-01 08:00"}, "--to has no zone"),
-        ({"start": "2024-03-01", "timezone": "Oslo"}, "no time zone"),
+        ({"start": "2024-03-01", "timezone": "Oslo"}, "not a time zone"),
         ({"start": "2024-03-01", "end": "2024-03-01"}, "must be before"),
     ],
 )
