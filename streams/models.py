@@ -30,10 +30,15 @@ class ModelFile(Struct):
     trained_on: Annotated[str, Meta(pattern="^(?:[A-Za-z0-9+/=]{4})*+$")]
 
 
+def check_predictors(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in PREDICTORS:
+            raise InputError(f"There is no predictor `{name}`. Use {' or '.join(PREDICTORS)}.")
+
+
 def part_of(predictor: str, module: str) -> ModuleType:
     """Imported on demand, so that a worker never loads what only training needs."""
-    if predictor not in PREDICTORS:
-        raise InputError(f"There is no predictor `{predictor}`. Use {' or '.join(PREDICTORS)}.")
+    check_predictors([predictor])
     return import_module(f"streams.{predictor}.{module}")
 
 

@@ -1,6 +1,6 @@
 """Train each predictor that a cohort can label, and give its model a card."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from streams.errors import InputError
 from streams.learning.fit import CannotLabelError, Fit, Request
 from streams.learning.people import fingerprint
 from streams.learning.threshold import threshold_for_budget
-from streams.models import PREDICTORS, build_model, part_of
+from streams.models import PREDICTORS, build_model, check_predictors, part_of
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,25 @@ class Trained:
     skipped: dict[str, str]  # by predictor, why
 
 
+def check_tuning(
+    request: Request, predictors: Sequence[str], tuning: Mapping[str, dict[str, Any]]
+) -> None:
+    """Call it before long work, so that a slip for the last predictor wastes none."""
+    check_predictors(tuning)
+    for predictor in predictors:
+        own_request = replace(request, tuning=tuning.get(predictor))
+        part_of(predictor, "training").settings_for(own_request)
+
+
 def train_models(
     cohort: Cohort,
     request: Request,
-    predictors: Iterable[str] = PREDICTORS,
+    predictors: Sequence[str] = PREDICTORS,
     tuning: Mapping[str, dict[str, Any]] | None = None,
 ) -> Trained:
     """Learn what the cohort supports. It is an error if that is nothing."""
     trained, tuning = Trained([], {}), tuning or {}
-    for predictor in tuning:
-        part_of(predictor, "model")
+    check_tuning(request, predictors, tuning)
     for predictor in predictors:
         try:
             own_request = replace(request, tuning=tuning.get(predictor))

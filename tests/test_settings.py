@@ -1,7 +1,7 @@
 import pytest
 
 from streams.cli.configuration import GROUPS, configured
-from streams.cli.train import tuning_from
+from streams.cli.training_options import tuning_from
 from streams.engine.policy import Policy
 from streams.errors import InputError
 

@@ -16,7 +16,7 @@ from streams.cli.source import (
     note,
     parse_moment,
 )
-from streams.cli.train import (
+from streams.cli.training_options import (
     MethodOption,
     OutcomeOption,
     PredictorOption,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streams.cli.train import PredictorOption
+from streams.cli.training_options import PredictorOption
 from streams.errors import InputError
 from streams.terminal import printable
 

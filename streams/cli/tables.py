@@ -13,7 +13,7 @@ from streams.cli.source import (
     TimezoneOption,
     ToOption,
 )
-from streams.cli.train import OutcomeOption, SeedOption, SetOption, tuning_from
+from streams.cli.training_options import OutcomeOption, SeedOption, SetOption, tuning_from
 from streams.engine.policy import Policy
 from streams.errors import InputError
 from streams.terminal import printable
@@ -42,11 +42,10 @@ def command(
     from streams.learning.fit import CannotLabelError
     from streams.learning.outcomes import with_outcome
     from streams.learning.tuning import tuned
-    from streams.models import part_of
+    from streams.models import check_predictors
 
     tuning = tuning_from(assignments, config)
-    for predictor in tuning:
-        part_of(predictor, "model")
+    check_predictors(tuning)
     settings = tuned(PaperSettings(), tuning.get("code_blue"), "code_blue")
     cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
     try:

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit
 
+from streams.code_blue.judging import HORIZON_HOURS
 from streams.code_blue.parameters import Parameters, Triggers
 
-HORIZON_HOURS = 13
 IS_POSITIVE = (pl.col("lead") <= HORIZON_HOURS).fill_null(False)
 
 # A model with no skill gives nearly everyone the same risk, but must not turn its order round.

@@ -8,9 +8,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from streams.code_blue import candidates
-from streams.code_blue.calibration import HORIZON_HOURS, IS_POSITIVE, fit_slope, rescaled
+from streams.code_blue.calibration import IS_POSITIVE, fit_slope, rescaled
 from streams.code_blue.candidates import Candidate
-from streams.code_blue.judging import SHIFT_HOURS
+from streams.code_blue.judging import HORIZON_HOURS, SHIFT_HOURS
 from streams.code_blue.parameters import Parameters
 from streams.code_blue.regression import PeriodLoss, fit_weights
 from streams.code_blue.settings import DefaultSettings

@@ -13,21 +13,22 @@ from streams.learning.stays import suspended
 
 SHIFT_HOURS = 12
 SHORTEST_LEAD_HOURS = 1
+HORIZON_HOURS = SHORTEST_LEAD_HOURS + SHIFT_HOURS
 PAPER_LEAD_HOURS = (0.5, 1, 2, 6, 12)
 
 _IS_CASE = pl.col("event").is_not_null()
 
 
-def _hours(start: str, end: str) -> pl.Expr:
+def hours_between(start: str, end: str) -> pl.Expr:
     return (pl.col(end) - pl.col(start)).dt.total_microseconds() / 3.6e9
 
 
 def _leads_by(hours: float) -> pl.Expr:
     """Whether a row is in the shift that ends so many hours before the event."""
-    return _hours("time", "event").is_between(hours, hours + SHIFT_HOURS)
+    return hours_between("time", "event").is_between(hours, hours + SHIFT_HOURS)
 
 
-_SHIFTS = (_hours("admitted", "end") / SHIFT_HOURS).ceil().cast(pl.Int64).clip(1)
+_SHIFTS = (hours_between("admitted", "end") / SHIFT_HOURS).ceil().cast(pl.Int64).clip(1)
 
 
 def judge(cohort: Cohort, policy: Policy) -> "CodeBlueJudge":
@@ -54,7 +55,7 @@ class CodeBlueJudge(Judge):
             "means that the way the cohort was cut gives its outcomes away."
         },
     )
-    lead_minutes = (60 * SHORTEST_LEAD_HOURS, 60 * (SHORTEST_LEAD_HOURS + SHIFT_HOURS))
+    lead_minutes = (60 * SHORTEST_LEAD_HOURS, 60 * HORIZON_HOURS)
     no_events = "none of its outcomes falls within a stay that is scored."
 
     def __init__(self, cohort: Cohort, policy: Policy) -> None:
@@ -65,7 +66,9 @@ class CodeBlueJudge(Judge):
         self._alarms = cases.within(alarms.filter(~suspended(alarms, cohort.exclusions)))
         judged = self.stays.filter("judged")
         self.events = judged.filter(_IS_CASE).select("stay", "patient_id", time="event")
-        self.days = self.by_stay(judged.with_columns(days=_hours("admitted", "end") / 24), "days")
+        self.days = self.by_stay(
+            judged.with_columns(days=hours_between("admitted", "end") / 24), "days"
+        )
 
         shifts = (
             judged.filter(~_IS_CASE).with_columns(shift=pl.int_ranges(_SHIFTS)).explode("shift")
@@ -79,7 +82,7 @@ class CodeBlueJudge(Judge):
         self._periods = pl.concat([lead_ups, shifts.select("stay", "shift")])
 
     def label(self, rows: pl.DataFrame) -> pl.DataFrame:
-        lead = _hours("time", "event") * 60
+        lead = hours_between("time", "event") * 60
         return (
             self.cases.within(rows.filter(~suspended(rows, self._exclusions)))
             .with_columns(lead=lead, positive=(lead <= self.lead_minutes[1]).fill_null(False))
@@ -87,7 +90,9 @@ class CodeBlueJudge(Judge):
         )
 
     def ranking(self, scores: pl.DataFrame) -> Curve:
-        shift = (_hours("admitted", "time") // SHIFT_HOURS).cast(pl.Int64).clip(0, _SHIFTS - 1)
+        shift = (
+            (hours_between("admitted", "time") // SHIFT_HOURS).cast(pl.Int64).clip(0, _SHIFTS - 1)
+        )
         highest = (
             self.cases.within(scores.select("patient_id", "time", "risk"))
             .filter(~_IS_CASE | _leads_by(SHORTEST_LEAD_HOURS))
@@ -127,7 +132,7 @@ class CodeBlueJudge(Judge):
         return rows.select(moments.columns).with_columns(risk=count)
 
     def comparators(self) -> dict[str, pl.DataFrame]:
-        hours = pl.int_ranges(_hours("admitted", "end").cast(pl.Int64).clip(0) + 1)
+        hours = pl.int_ranges(hours_between("admitted", "end").cast(pl.Int64).clip(0) + 1)
         hourly = self.stays.filter("judged").with_columns(risk=hours).explode("risk")
         time = pl.col("admitted") + pl.duration(hours="risk")
         return {"hours_since_admission": hourly.select("patient_id", "risk", time=time)}
@@ -151,7 +156,7 @@ class CodeBlueJudge(Judge):
 
     def _alarm_reduction(self, false: pl.DataFrame) -> Measure:
         """One less warnings over alarms, averaged over the controls' hours that had an alarm."""
-        hour = _hours("admitted", "time").floor().alias("hour")
+        hour = hours_between("admitted", "time").floor().alias("hour")
         hours = (
             self._alarms.filter(~_IS_CASE)
             .group_by("stay", hour)
@@ -164,8 +169,8 @@ class CodeBlueJudge(Judge):
 
     def _chance_of_work_up(self, false: pl.DataFrame) -> np.ndarray:
         """By control, the share of all 12-hour windows with a warning. The paper draws 100."""
-        starts = _hours("admitted", "end") - SHIFT_HOURS
-        at = _hours("admitted", "time")
+        starts = hours_between("admitted", "end") - SHIFT_HOURS
+        at = hours_between("admitted", "time")
         since = pl.max_horizontal(at - SHIFT_HOURS, at.shift().over("stay"), 0)
         newly_covered = (pl.min_horizontal(at, starts) - since).clip(0) / starts
         whole_stay = pl.col("stay").is_first_distinct().cast(pl.Float64)

@@ -16,9 +16,8 @@ def matched(study: Study, per_case: int, seed: int) -> np.ndarray:
     """
     stays = study.stays[np.random.default_rng(seed).permutation(len(study.stays))]
     groups = {name: stays[name].rank("dense").fill_null(0).to_numpy() for name in _COSTS}
-    ages = stays.select(pl.col("age").fill_null(pl.col("age").median()).fill_null(0))[
-        "age"
-    ].to_numpy()
+    age = pl.col("age").fill_null(pl.col("age").median()).fill_null(0)
+    ages = stays.select(age).to_series().to_numpy()
     taken = stays["event"].is_not_null().to_numpy().copy()
     for case in np.tile(np.flatnonzero(taken), per_case)[: np.count_nonzero(~taken)]:
         costs = np.abs(ages - ages[case])

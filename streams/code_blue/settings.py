@@ -12,7 +12,7 @@ Representation = Literal["tf2", "tf4", "tf6", "waor_sq", "waor_abs", "waor_sqrt"
 Metric = Literal["precision", "f1"]
 
 _CRISIS = "Alarms that are the event itself, besides those named for asystole or VF."
-_GAP = "Nothing this close to an event is learned from."
+_GAP = "No pattern or weight is learned from this close to an event."
 _MOST = "The most SuperAlarms that are offered to the classifier."
 
 

@@ -6,19 +6,15 @@ import numpy as np
 import polars as pl
 
 from streams.code_blue import tape as tapes
-from streams.code_blue.judging import CodeBlueJudge, judge
+from streams.code_blue.judging import CodeBlueJudge, hours_between, judge
 from streams.code_blue.tape import Tape, record
 from streams.cohort import Cohort
-from streams.engine.policy import HOUR, Policy
+from streams.engine.policy import Policy
 from streams.learning.fit import CannotLabelError
 from streams.learning.people import assign_folds
 
 FEWEST_PEOPLE = 10
 IS_CASE = pl.col("lead").is_not_null()
-
-
-def hours_between(start: str, end: str) -> pl.Expr:
-    return (pl.col(end) - pl.col(start)).dt.total_microseconds() / (HOUR * 1e6)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from math import ceil
 import numpy as np
 import polars as pl
 
+from streams.code_blue.judging import hours_between
 from streams.code_blue.mafia import TooManyItemsetsError, maximal_itemsets
 from streams.code_blue.parameters import Parameters, Standing
-from streams.code_blue.study import IS_CASE, Study, hours_between
+from streams.code_blue.study import IS_CASE, Study
 from streams.code_blue.tokens import Pattern, Token
 from streams.errors import InputError
 

@@ -10,13 +10,8 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from streams.code_blue import default_method
-from streams.code_blue.calibration import (
-    HORIZON_HOURS,
-    IS_POSITIVE,
-    fit_intercept,
-    fit_slope,
-    rescaled,
-)
+from streams.code_blue.calibration import IS_POSITIVE, fit_intercept, fit_slope, rescaled
+from streams.code_blue.judging import HORIZON_HOURS
 from streams.code_blue.paper_method import PaperMethod
 from streams.code_blue.parameters import Parameters
 from streams.code_blue.settings import DefaultSettings, PaperSettings
@@ -28,9 +23,14 @@ from streams.learning.tuning import tuned
 _LEAST_SUM = 0.01
 
 
+def settings_for(request: Request) -> DefaultSettings | PaperSettings:
+    if request.method == "paper":
+        return tuned(PaperSettings(), request.tuning, "code_blue")
+    return tuned(DefaultSettings(), request.tuning, "code_blue")
+
+
 def train(cohort: Cohort, request: Request) -> Fit:
-    defaults = PaperSettings() if request.method == "paper" else DefaultSettings()
-    settings = tuned(defaults, request.tuning, "code_blue")
+    settings = settings_for(request)
     return train_on(Study.of(cohort, request.policy), settings, request.seed)
 
 

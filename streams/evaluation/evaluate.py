@@ -19,9 +19,9 @@ from streams.evaluation.splits import cross_validate, judge_of, split_at
 from streams.learning.fit import CannotLabelError, Request
 from streams.learning.judge import Judge
 from streams.learning.people import among
-from streams.models import PREDICTORS, part_of
+from streams.models import PREDICTORS, check_predictors
 from streams.progress import progress
-from streams.training import train_model
+from streams.training import check_tuning, train_model
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,11 @@ class Plan:
             raise InputError("--folds trains a model in each fold, so leave out --models.")
         if not self.models and self.folds is None and not self.test_from:
             raise InputError("Give --models to judge, or train here with --folds or --test-from.")
-        for name in filter(None, (self.predictor, *self.tuning)):
-            part_of(name, "judging")
+        check_predictors(filter(None, (self.predictor, *self.tuning)))
         if not self.predictors():
             raise InputError(f"None of the models is for {self.predictor}.")
+        if not self.models:
+            check_tuning(self.request, self.predictors(), self.tuning)
 
     def predictors(self) -> list[str]:
         offered = [model.card.predictor for model in self.models] or PREDICTORS

@@ -14,12 +14,18 @@ from streams.learning.fit import CannotLabelError, Fit, Request
 from streams.learning.tuning import tuned
 
 
-def train(cohort: Cohort, request: Request) -> Fit:
+def settings_for(request: Request) -> DefaultSettings | PaperSettings:
     if request.method == "paper":
-        paper = tuned(PaperSettings(), request.tuning, "hypotension")
-        return train_paper(*_labelled(cohort, paper, request), paper, request)
-    default = tuned(DefaultSettings(), request.tuning, "hypotension")
-    return train_default(*_labelled(cohort, default, request), default, request)
+        return tuned(PaperSettings(), request.tuning, "hypotension")
+    return tuned(DefaultSettings(), request.tuning, "hypotension")
+
+
+def train(cohort: Cohort, request: Request) -> Fit:
+    settings = settings_for(request)
+    drawn, labels = _labelled(cohort, settings, request)
+    if isinstance(settings, PaperSettings):
+        return train_paper(drawn, labels, settings, request)
+    return train_default(drawn, labels, settings, request)
 
 
 def _labelled(

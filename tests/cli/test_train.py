@@ -57,6 +57,9 @@ def test_a_cohort_that_teaches_nothing_leaves_earlier_models_as_they_were(models
         ("notes/models", "", "Cannot write to"),
         ("models", "--method magic", "no method `magic`"),
         ("models", "--set ridge=2", "PREDICTOR.NAME=VALUE"),
+        ("models", "--set code_blue.suports=1", "code_blue has no setting `suports`"),
+        ("models", "--set hypotension.ridge=2 --method paper", "has no setting `ridge`"),
+        ("models", "--set sepsis.ridge=2", "no predictor `sepsis`"),
     ],
 )
 def test_a_slip_in_the_options_is_found_before_the_cohort_is_read(tmp_path, out, options, cause):

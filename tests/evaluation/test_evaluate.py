@@ -214,3 +214,9 @@ def test_cutting_a_cohort_leaves_earlier_scores_and_alerts_unchanged(ward, hours
     assert set(early.scores["predictor"]) == {"hypotension", "code_blue"}
     assert early.scores.equals(whole.scores.filter(pl.col("time") < cut))
     assert early.alerts.equals(whole.alerts.filter(pl.col("time") < cut))
+
+
+def test_a_slip_in_one_predictors_settings_is_found_before_another_is_trained(trainings):
+    with pytest.raises(InputError, match="code_blue has no setting `suports`"):
+        api.evaluate(SMALL, folds=2, tuning={"code_blue": {"suports": 1}})
+    assert trainings == []
