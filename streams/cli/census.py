@@ -1,18 +1,32 @@
 """The census file: who is already in bed when the intake first starts."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from streams.engine.policy import Policy
 from streams.errors import InputError
 from streams.feeds import values
-from streams.feeds.intake import Occupant
+from streams.feeds.intake import Intake, Occupant
 from streams.feeds.message import Place
 from streams.feeds.site import Site
 
 _PLACE = ("unit", "room", "bed", "facility")
 
 
-def read_census(site: Site) -> list[Occupant]:
+def intake_maker(site: Site, policy: Policy) -> Callable[[Mapping[str, bytes]], Intake]:
+    """What makes an intake from a stored register, with the census seated. The file is read now."""
+    census = _read_census(site)
+
+    def make_intake(stored: Mapping[str, bytes]) -> Intake:
+        intake = Intake(site, policy, stored)
+        intake.seat(census)
+        return intake
+
+    return make_intake
+
+
+def _read_census(site: Site) -> list[Occupant]:
     """The rows of `site.census`; none if it is unset."""
     if not site.census:
         return []

@@ -3,8 +3,7 @@
 import typer
 
 from streams.cli.configuration import ConfigOption, configured
-from streams.cli.options import BrokerOption
-from streams.cli.worker import ModelsOption, RawTopicOption
+from streams.cli.options import BrokerOption, ModelsOption, RawTopicOption
 from streams.terminal import printable
 
 
@@ -18,9 +17,8 @@ def command(
 
     It only reads, and prints nothing about a patient. The exit status is 1 if a check fails.
     """
-    from streams.cli.census import read_census
+    from streams.cli.census import intake_maker
     from streams.engine.policy import Policy
-    from streams.feeds.intake import Intake
     from streams.feeds.site import Site
     from streams.kafka.doctor.checks import Doctor
     from streams.kafka.settings import KafkaSettings
@@ -30,8 +28,7 @@ def command(
     kafka = configured(KafkaSettings, config, broker=broker)
     worker = configured(WorkerSettings, config, models=models, raw_topics=raw_topic or None)
     policy, site = configured(Policy, config), configured(Site, config)
-    intake = Intake(site, policy, {})
-    intake.seat(read_census(site))
+    intake = intake_maker(site, policy)({})
     doctor = Doctor(kafka, worker, policy, configured(MonitoringSettings, config), intake)
 
     verdicts = []

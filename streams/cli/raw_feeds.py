@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli.configuration import configured
+from streams.cli.options import raw_topics
 from streams.cli.source import Source, note
 from streams.engine.policy import Policy
 from streams.errors import InputError
 from streams.feeds.site import Site
-from streams.kafka.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from streams.feeds.intake import Intake
@@ -41,8 +41,7 @@ _PROGRESS_STEP = 1000
 def new_intake(
     config: Path | None, timezone: str | None, census: str | None, accept_test_messages: bool
 ) -> "Intake":
-    from streams.cli.census import read_census
-    from streams.feeds.intake import Intake
+    from streams.cli.census import intake_maker
 
     site = configured(
         Site,
@@ -51,9 +50,7 @@ def new_intake(
         census=census,
         accept_test_messages=accept_test_messages or None,
     )
-    intake = Intake(site, configured(Policy, config))
-    intake.seat(read_census(site))
-    return intake
+    return intake_maker(site, configured(Policy, config))({})
 
 
 def raw_messages(
@@ -71,7 +68,7 @@ def raw_messages(
     from streams.kafka.topics import Topics
 
     settings = kafka[0].kafka()
-    names = topics or configured(WorkerSettings, config).raw_topics
+    names = topics or raw_topics(config)
     batches = read_raw(
         settings, names or [Topics(settings.topic_prefix).hl7], intake.parse, tell=note
     )

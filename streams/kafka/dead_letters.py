@@ -20,8 +20,6 @@ from streams.kafka.scan import Scan, Tell
 from streams.kafka.settings import KafkaSettings
 from streams.kafka.topics import Topics
 
-# A new timestamp would let these pass, with the clock that made them still wrong.
-_WRONG_CLOCK = (records.AHEAD, "ahead")
 _FLUSH_EVERY = 1000
 _decode = msgspec.json.Decoder(DeadLetter).decode
 
@@ -132,8 +130,9 @@ class Resender:
             return "still unreadable: the sender must mend and publish them"
         if letter.cause == TOO_LATE and TOO_LATE not in asked:
             return f"too late to score already (--cause {TOO_LATE} sends them)"
-        if letter.cause in _WRONG_CLOCK and letter.cause not in asked:
-            return f"timed in the future (--cause {letter.cause} sends them)"
+        # A new timestamp would let these pass, with the clock that made them still wrong.
+        if letter.cause == records.AHEAD and records.AHEAD not in asked:
+            return f"timed in the future (--cause {records.AHEAD} sends them)"
         if topic not in self._existing:
             return f"there is no topic {topic}"
         return None
