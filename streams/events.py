@@ -1,4 +1,4 @@
-"""The events that come in, and the scores and alerts that go out.
+"""The topics' messages: four kinds of event, scores and alerts.
 
 These types are the topics' formats: `schemas/` is generated from them.
 """

@@ -1,4 +1,4 @@
-"""Settings from flags, `ICU_STREAMS_*` variables and one TOML file, in that order.
+"""Find a setting: a flag wins over an `ICU_STREAMS_*` variable, and that over the TOML file.
 
 Each package declares its own group as a struct. All groups share one flat namespace, so a
 setting has the same name in all three places.

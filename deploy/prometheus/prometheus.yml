@@ -12,7 +12,8 @@ rule_files:
 #         - targets: [alertmanager:9093]
 
 scrape_configs:
-  # One job for each group of workers. The rules expect its name to begin with icu-streams.
+  # One job for each group of workers. The rules need one named icu-streams, and any other
+  # to have a name that begins so.
   - job_name: icu-streams
     # The name has an address for each worker, so scaling needs no change here.
     dns_sd_configs:

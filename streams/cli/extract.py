@@ -33,7 +33,7 @@ def command(
     accept_test_messages: TestMessagesOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Turn archived HL7 or FHIR, or raw topics, into a Parquet cohort folder to train on."""
+    """Make a cohort to train on, as Parquet, from past HL7 or FHIR messages in files or Kafka."""
     from streams.cohorts.from_events import write_events
     from streams.feeds.tally import Tally
 
