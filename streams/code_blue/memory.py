@@ -1,7 +1,7 @@
 """How a pattern's triggers are remembered, in a constant number of cells.
 
-The paper's WAOR weights have no recursive update, but a sum of exponentials has, so each weight
-is fitted as one. TF counts triggers in a ring of short buckets.
+Exponentials can be decayed in place and the paper's WAOR weights cannot, so each weight is
+fitted as a sum of exponentials. TF counts triggers in a ring of short buckets.
 """
 
 from functools import cache

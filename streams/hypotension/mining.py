@@ -1,7 +1,7 @@
 """ConSGapMiner (Ji, Bailey and Dong 2005): gap-constrained sequential patterns, on bitsets.
 
-A pattern occurs in a sequence if its symbols appear in order, with at most `gap` positions
-skipped between neighbours. Support counts sequences.
+A sequence holds a pattern when each next symbol follows within `gap` + 1 positions. A pattern's
+support is the number of sequences that hold it.
 
 >>> positives, negatives = bitsets([[2, 1, 0, 1], [0, 0, 2]], 3), bitsets([[1, 2, 0, 1]], 3)
 >>> [found.symbols for found in distinguishing(positives, negatives, 1, 0, gap=0)]

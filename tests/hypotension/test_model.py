@@ -43,7 +43,7 @@ def test_shares_are_the_parts_of_the_log_odds():
     alert = run(model_of(ADDITIVE), trace(0, [75] * 30 + [60] * 5, source="cuff")).alerts[0]
     assert alert.risk == 0.5
     assert [(reason.kind, reason.text, reason.share) for reason in alert.evidence.reasons] == [
-        ("measure", "MAP is 60 mmHg", 0.625),
+        ("measure", "Smoothed MAP is 60 mmHg", 0.625),
         (
             "pattern",
             "In the last 30 min, MAP fell 8 mmHg or more, then within 6 min was 65 mmHg or less",

@@ -94,6 +94,6 @@ def test_noisy_readings_each_second_score_about_as_their_minute_means(model):
 def test_an_alert_gives_its_reasons_in_clinical_words(model):
     alert = run(model, trace(0, [85] * 60 + [45] * 3)).alerts[0]
     shares = [reason.share for reason in alert.evidence.reasons]
-    assert alert.evidence.reasons[0].text == "MAP is 45 mmHg"
+    assert alert.evidence.reasons[0].text == "Smoothed MAP is 45 mmHg"
     assert shares == sorted(shares, reverse=True)
     assert 0.9 < sum(shares) < 1.01

@@ -31,7 +31,9 @@ _LOW = f"MAP was {LOW_MAP:g} mmHg or less for"
 
 MEASURES: Final = {
     "level": Measure(
-        "Low MAP over the last 3 min", "MAP is {:.0f} mmHg", (95, 85, 78, 73, 69, 66, 63, 60, 55)
+        "Low MAP over the last 3 min",
+        "Smoothed MAP is {:.0f} mmHg",
+        (95, 85, 78, 73, 69, 66, 63, 60, 55),
     ),
     "fall": Measure(
         "MAP below its mean of the last 30 min",
