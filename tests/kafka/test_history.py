@@ -20,6 +20,7 @@ from streams.kafka import clients, history, merge
 from streams.kafka.feeding import Feed
 from streams.kafka.records import FORWARDED_HEADER
 from tests.engine.fakes import START, CountModel, LevelModel, alarm, at, reading, stay, trace
+from tests.kafka.odd_headers import send_oddly
 
 encode = msgspec.json.encode
 
@@ -191,3 +192,9 @@ def test_raw_messages_keyed_by_message_id_come_back_in_the_order_of_their_times(
     pairs = flat(history.read_raw(broker.settings, [broker.topics.hl7], intake.parse, tell=print))
     assert len({record.partition() for _, record in pairs}) == 4
     assert flat(intake.apply(message).events for message, _ in pairs) == sent
+
+
+def test_a_header_name_that_is_not_utf8_does_not_cost_its_event(broker):
+    events = trace(0, [80, 81, 82, 83])
+    send_oddly(broker, [(broker.topics.map, e.patient_id, encode(e)) for e in events])
+    assert read(broker) == (events, [])

@@ -12,6 +12,7 @@ from streams.kafka import clients
 from streams.kafka.worker.placement import partition_of
 from streams.models import EXAMPLES
 from tests.engine.fakes import alarm, reading, stay, story, trace
+from tests.kafka.odd_headers import send_oddly
 from tests.kafka.worker.harness import (
     PATIENCE,
     SIMPLE_MODELS,
@@ -164,3 +165,16 @@ def test_every_compression_that_a_producer_may_use_is_read(embedded, start):
         producer.flush()
     start(embedded)
     assert [alert.patient_id for alert in alerts(embedded, len(codecs))] == codecs
+
+
+def test_a_header_name_that_is_not_utf8_stops_nothing_and_loses_nothing(broker, start):
+    events = restless_ward()
+    publish(broker, events[:300])
+    topics = broker.topics.inputs
+    odd = [(topics[e.kind], e.patient_id, msgspec.json.encode(e)) for e in events[300:600]]
+    send_oddly(broker, [(broker.topics.map, "p", b"not JSON"), *odd])
+    publish(broker, events[600:])
+    start(broker).ready()
+    caught_up(broker)
+    assert alerts(broker) == replayed(events)
+    assert [letter.headers for letter in dead_letters(broker)] == [[("\\xff", b"1")]]

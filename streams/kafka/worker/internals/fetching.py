@@ -1,8 +1,10 @@
 """Take what aiokafka has fetched a batch at a time. All of this runs in the consumer's thread."""
 
 import asyncio
-from collections.abc import Iterable
-from itertools import chain, dropwhile
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -10,6 +12,7 @@ from aiokafka.consumer.fetcher import READ_COMMITTED, FetchResult
 from aiokafka.errors import CorruptRecordException
 
 from streams.kafka.records import Record
+from streams.kafka.worker.internals.lenient import read_leniently
 from streams.kafka.worker.lanes import Lane, Slice
 
 # The broker answers this often however few records it has, which makes batches of live traffic.
@@ -99,9 +102,18 @@ def _unpack(fetched: Any) -> Iterable[Record]:
             batches.append(batch)
         end = batch.next_offset
     fetched.next_fetch_offset = max(first, end)
-    if batches:  # the broker sends whole batches, so the first may begin too early
-        batches[0] = dropwhile(lambda record: record.offset < first, batches[0])
-    return chain.from_iterable(batches)
+    return chain.from_iterable(_parse(batches, first, fetched._records))
+
+
+def _parse(batches: list[Any], first: int, source: Any) -> Iterator[list[Record]]:
+    """A generator of one list, so that the parsing waits until the records are wanted."""
+    try:
+        records = [*chain.from_iterable(batches)]
+    except UnicodeDecodeError:
+        records = read_leniently(source, {batch.next_offset for batch in batches})
+    # The broker sends whole batches, so the first may begin too early.
+    del records[: bisect_left(records, first, key=attrgetter("offset"))]
+    yield records
 
 
 def _is_not_data(fetched: Any, batch: Any) -> bool:
