@@ -1,6 +1,7 @@
 """The engine. It knows nothing of Kafka, files or the wall clock."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timezone
 from math import inf
 
 from streams.engine import stays
@@ -76,8 +77,13 @@ class Engine:
         """Apply events one at a time, in the order given, adding to `out` if there is one."""
         out = out or Outputs()
         patients, late, mark_changed = self.patients, self._late, out.changed.add
+        converted, time = None, 0.0
         for index, event in enumerate(events):
-            time = event.time.timestamp()
+            # Neighbours often share a time, and comparing costs a tenth of converting.
+            if event.time != converted:
+                time = event.time.timestamp()
+                # In a zone with summer time, two moments an hour apart can compare as equal.
+                converted = event.time if type(event.time.tzinfo) is timezone else None
             patient = patients.get(event.patient_id)
             mark_changed(event.patient_id)
             if patient is None or (time > patient.due and not self._settle(patient, time, out)):

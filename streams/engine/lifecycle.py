@@ -25,7 +25,7 @@ def odds(risk: float) -> float:
     return risk / (1 - risk)
 
 
-class AlertCycle(Struct, array_like=True):
+class AlertCycle(Struct, array_like=True, gc=False):
     """Decides which scores are worth telling someone about."""
 
     status: Literal["clear", "raised", "ongoing"] = "clear"

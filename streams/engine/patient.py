@@ -9,8 +9,11 @@ from streams.engine.lifecycle import AlertCycle
 from streams.engine.model import ModelState
 
 
-class Patient(Struct):
-    """Times are Unix seconds of event time."""
+class Patient(Struct, gc=False):
+    """Times are Unix seconds of event time.
+
+    Nothing in here may refer back to it: `gc=False`, which makes its fields quicker to set.
+    """
 
     id: str
     newest: float

@@ -29,7 +29,7 @@ ARTEFACT: Final = "artefact"
 REPEAT: Final = "repeat"
 
 
-class PressureLog(Struct, array_like=True):
+class PressureLog(Struct, array_like=True, gc=False):
     """Minute means. The newest minute is open: its row holds only its first reading."""
 
     table: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int16))

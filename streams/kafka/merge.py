@@ -4,13 +4,13 @@ A lane is one partition of one topic. `Merge` decides how much of each lane may 
 `in_order` interleaves what it lets go.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 from math import inf, nextafter
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, Generic, Self, TypeVar
 
 from streams.events import RANKS, Event, Pressure, event_order
@@ -20,8 +20,6 @@ Lane = TypeVar("Lane", bound=Hashable)
 
 # A lane that holds this many items wants no more, which is what bounds memory.
 LANE_LIMIT = 10_000
-
-_source_of = attrgetter("source")
 
 
 @dataclass(slots=True)
@@ -141,7 +139,7 @@ def in_order(batches: Iterable[Batch[Event]]) -> list[Event]:
     An event that came late in its lane stays behind that patient's earlier records there, as it
     would have live. Two readings of one patient, time and source also keep their order.
     """
-    readings: list[Event] = []
+    readings: list[Any] = []
     reading_times: list[float] = []
     others: list[tuple[float, Event]] = []
     for batch in batches:
@@ -152,18 +150,36 @@ def in_order(batches: Iterable[Batch[Event]]) -> list[Event]:
         else:
             others += zip(times, batch.items, strict=True)
 
-    # Readings are nearly all of the traffic, so no key is built for them: they are laid between
-    # what precedes and what follows them at one instant, and a stable sort by time does the rest.
-    if "cuff" in map(_source_of, readings):
-        places = sorted(range(len(readings)), key=[*map(_source_of, readings)].__getitem__)
-        readings = [readings[place] for place in places]
-        reading_times = [reading_times[place] for place in places]
-    others.sort(key=lambda other: event_order(other[1]))
-    before = [other for other in others if event_order(other[1])[1] < RANKS["map"]]
-    after = [other for other in others if event_order(other[1])[1] > RANKS["map"]]
-    events = [event for _, event in before] + readings + [event for _, event in after]
-    times = [time for time, _ in before] + reading_times + [time for time, _ in after]
-    return [events[place] for place in sorted(range(len(events)), key=times.__getitem__)]
+    # Readings are nearly all of the traffic, so no key is built for them, and they are moved
+    # in slices: each other event is laid before or after the readings of its instant.
+    sources = [reading.source for reading in readings]
+    if "cuff" in sources:
+        readings, reading_times = _sorted_by(sources, readings, reading_times)
+    if not _is_sorted(reading_times):
+        readings, reading_times = _sorted_by(reading_times, readings, reading_times)
+    events: list[Event] = []
+    start = 0
+    for time, follows, _, event in sorted(map(_placed, others), key=itemgetter(0, 1, 2)):
+        end = (bisect_right if follows else bisect_left)(reading_times, time, start)
+        events += readings[start:end]
+        events.append(event)
+        start = end
+    events += readings[start:]
+    return events
+
+
+def _placed(other: tuple[float, Event]) -> tuple[float, bool, tuple[Any, ...], Event]:
+    """Its time, whether it follows the readings of that time, and what breaks further ties."""
+    time, event = other
+    order = event_order(event)
+    return time, order[1] > RANKS["map"], order, event
+
+
+def _sorted_by(
+    keys: list[Any], events: list[Event], times: list[float]
+) -> tuple[list[Event], list[float]]:
+    places = sorted(range(len(keys)), key=keys.__getitem__)
+    return [events[place] for place in places], [times[place] for place in places]
 
 
 def _is_sorted(times: list[float]) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from operator import attrgetter
 from typing import Annotated, Any, NamedTuple, Protocol
 
 import msgspec
@@ -40,7 +39,6 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     kind.kind: msgspec.json.Decoder(kind).decode for kind in (Pressure, Alarm, Lab, Stay)
 }
 _UNREADABLE = (ValueError, TypeError, RecursionError)
-_time_of = attrgetter("time")
 
 
 class Record(Protocol):
@@ -107,7 +105,7 @@ def read_events(
         origins = [origin for place, origin in enumerate(origins) if place not in refused]
     else:
         refusals = []
-    batch = Batch(events, [*map(datetime.timestamp, map(_time_of, events))], origins)
+    batch = Batch(events, _unix_times(events), origins)
     if events and not _EARLIEST <= min(batch.times) <= max(batch.times) <= min(timestamps) / 1000:
         batch = _check_clocks(batch, timestamps, ahead_minutes, refusals)
     return batch, refusals
@@ -131,6 +129,16 @@ def _decode(
                 why = _explain(error)
         refused[len(events) + len(refused)] = why
     return events, refused
+
+
+def _unix_times(events: list[Event]) -> list[float]:
+    """Neighbours often share a time, and comparing costs a tenth of converting."""
+    times, converted, time = [], None, 0.0
+    for event in events:
+        if event.time != converted:
+            converted, time = event.time, event.time.timestamp()
+        times.append(time)
+    return times
 
 
 def _explain(error: Exception) -> tuple[str, str]:

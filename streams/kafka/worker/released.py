@@ -3,16 +3,12 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 from streams.events import Event
 from streams.kafka.merge import Batch, in_order
 from streams.kafka.records import Record
 from streams.kafka.worker.lanes import Lane
-
-_patient_of = attrgetter("patient_id")
-_timestamp_of = attrgetter("timestamp")
 
 
 class Run(NamedTuple):
@@ -34,12 +30,12 @@ class Released:
 
     @cached_property
     def patients(self) -> set[str]:
-        return set().union(*(map(_patient_of, batch.items) for batch in self._batches.values()))
+        return {event.patient_id for batch in self._batches.values() for event in batch.items}
 
     def without(self, patients: set[str]) -> "Released":
         kept = {}
         for lane, batch in self._batches.items():
-            ids = enumerate(map(_patient_of, batch.items))
+            ids = enumerate(event.patient_id for event in batch.items)
             kept[lane] = batch.only([place for place, id_ in ids if id_ not in patients])
         return Released(kept)
 
@@ -63,7 +59,7 @@ class Released:
 
         stamps: list[int] = []
         for batch in self._batches.values():
-            stamps += map(_timestamp_of, batch.origins)
+            stamps += [record.timestamp for record in batch.origins]
         oldest, newest = min(stamps) / 1000, max(stamps) / 1000
         if oldest >= 0 and age(oldest) == age(newest):
             yield Run(self.events(), oldest)

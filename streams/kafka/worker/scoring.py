@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from copy import copy
 from dataclasses import replace
-from operator import attrgetter, length_hint
+from operator import length_hint
 
 from streams.engine.engine import Engine
 from streams.engine.outputs import Outputs
@@ -35,8 +35,6 @@ from streams.kafka.worker.stored import PATIENT, POSITION, Clock, Outgoing, Posi
 IDLE_WORTH_SAVING = 60.0
 
 _FORWARDED = {FORWARDED_HEADER: b"true"}
-_value_of = attrgetter("value")
-_timestamp_of = attrgetter("timestamp")
 
 
 class ScoringPartition(Owner):
@@ -146,7 +144,7 @@ class ScoringPartition(Owner):
         return list(self.lanes.positions().values())
 
     def _read(self, lane: Lane, records: list[Record]) -> Batch[Event]:
-        columns = [*map(_value_of, records)], [*map(_timestamp_of, records)], records
+        columns = [r.value for r in records], [r.timestamp for r in records], records
         ahead = self.context.policy.ahead_minutes
         batch, refusals = read_events(self._kinds[lane[0]], *columns, ahead)
         for refusal in refusals:
