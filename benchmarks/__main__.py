@@ -3,7 +3,10 @@
 import argparse
 import gc
 import subprocess
+import sys
 import tempfile
+import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
@@ -34,13 +37,10 @@ class Run:
         contenders = throughput.contenders()
         for rate in INTERVALS:
             results = {
-                name: {
-                    batching: self.note(
-                        f"{name}, once a {rate}, {batching}",
-                        throughput.measure(self.address, contender, rate, batching),
-                    )
-                    for batching in BATCHING
-                }
+                name: self.note(
+                    f"{name}, once a {rate}",
+                    throughput.measure(self.address, contender, rate, list(BATCHING)),
+                )
                 for name, contender in contenders.items()
             }
             ours, suffix = results.pop("worker"), "" if rate == "second" else "_once_a_minute"
@@ -71,16 +71,16 @@ class Run:
         self.note("latency", latency.measure(self.address))
 
     def scale(self) -> None:
-        for beds, minutes in {100: 600, 10_000: 8, 100_000: 1}.items():
+        for beds, minutes in {100: 300, 10_000: 3, 100_000: 1}.items():
             worker = throughput.worker({"minute": minutes})
-            figure = throughput.measure(self.address, worker, "minute", "backlog", beds)
+            figure = throughput.measure(self.address, worker, "minute", ["backlog"], beds)
             self.note(f"worker, {beds:,} beds, once a minute", figure)
 
     def hl7(self) -> None:
         times = self.note("HL7, microseconds a message", feeds.microseconds_a_message())
         self.ratios["reader_vs_hl7"] = times["package"].median / times["reader"].median
-        worker = throughput.worker({"second": 5}, "hl7")
-        self.note("worker, HL7", throughput.measure(self.address, worker, "second", "backlog"))
+        worker = throughput.worker({"second": 2}, "hl7")
+        self.note("worker, HL7", throughput.measure(self.address, worker, "second", ["backlog"]))
 
     def commands(self) -> None:
         for name, figure in commands.measure(self.address).items():
@@ -121,16 +121,25 @@ def main() -> None:
     arguments = parser.parse_args()
     gc.set_threshold(YOUNG_OBJECTS)
     BUILD.mkdir(exist_ok=True)
+    failed = []
     with (
         tempfile.TemporaryDirectory() as folder,
         ApacheKafka(Path(folder), jvm=["-Xmx2g"]) as kafka,
     ):
         run = Run(kafka.address, arguments.data)
         for name in arguments.only:
-            PARTS[name](run)
+            began = time.monotonic()
+            try:
+                PARTS[name](run)
+            except Exception:  # the other parts' figures are still worth having
+                traceback.print_exc()
+                failed.append(name)
+            print(f"({name} took {time.monotonic() - began:.0f} s)", flush=True)
             results = msgspec.json.encode({"ratios": run.ratios, "figures": run.figures})
             (BUILD / "bench.json").write_bytes(msgspec.json.format(results))
     print(*(f"{name}: {ratio:.2f}x" for name, ratio in run.ratios.items()), sep="\n")
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from streams.models import load_models
 
 def microseconds_an_event() -> dict[str, Spread]:
     figures = {}
-    for rate, minutes in {"second": 20, "minute": 240}.items():
+    for rate, minutes in {"second": 15, "minute": 120}.items():
         events = load.ward(BEDS, INTERVALS[rate], minutes)
         for name, size in {"singly": 1, "in_batches": 10_000}.items():
             batches = [events[start : start + size] for start in range(0, len(events), size)]

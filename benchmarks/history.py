@@ -26,7 +26,7 @@ from streams.kafka.history import read_events
 from streams.models import load_models
 from tests.brokers.fixtures import Broker
 
-MINUTES = 90
+MINUTES = 40
 
 
 def measure(address: str, batching: str) -> dict[str, Throughput]:

@@ -2,21 +2,25 @@
 
 import tempfile
 import time
-from contextlib import closing
+from collections import Counter
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from threading import Event, Thread
+from urllib.request import urlopen
 
 import msgspec
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.measure import running
 from benchmarks.throughput import WORKER, await_scores
 from streams.events import Alarm, Pressure
 from streams.kafka import clients
 from streams.kafka.embedded import PARTITIONS
+from tests.brokers.apache import free_ports
 from tests.brokers.fixtures import Broker
 
 BEDS = 5000
@@ -31,10 +35,14 @@ def measure(address: str) -> dict[str, float]:
     topics, producer = broker.topics, clients.producer(broker.settings, {"linger.ms": 5})
     sent: dict[bytes, float] = {}
     heard: dict[str, dict[bytes, float]] = {topics.alerts: {}, topics.hl7: {}}
-    done = Event()
+    bytes_sent: Counter[str] = Counter()
+    [port], done = free_ports(1), Event()
+    env = broker.env | {"ICU_STREAMS_METRICS_PORT": str(port)}
 
     def send(topic: str, event: Pressure | Alarm) -> None:
-        producer.produce(topic, msgspec.json.encode(event), event.patient_id)
+        value = msgspec.json.encode(event)
+        bytes_sent[topic] += len(value)
+        producer.produce(topic, value, event.patient_id)
 
     def listen() -> None:
         with closing(clients.consumer(broker.settings)) as consumer:
@@ -49,7 +57,7 @@ def measure(address: str) -> dict[str, float]:
     listener.start()
     with (
         tempfile.TemporaryDirectory() as folder,
-        running(WORKER, broker.env, Path(folder)) as child,
+        running(WORKER, env, Path(folder)) as child,
     ):
         for bed in range(BEDS):
             send(topics.map, Pressure(f"bed-{bed}", datetime.now(UTC), 85.0, 125.0, 65.0))
@@ -73,9 +81,30 @@ def measure(address: str) -> dict[str, float]:
         figures = {"cores_used": (child.cpu_seconds - cpu_before) / (time.monotonic() - began)}
         time.sleep(3)
         figures["peak_megabytes"] = child.peak_megabytes
+        read = bytes_sent[topics.map] + bytes_sent[topics.alarms]
+        figures["changelog_bytes_an_input_byte"] = _metric(port, "changelog_bytes_total") / read
+        child.stop()
     done.set()
     listener.join()
+    figures["recovery_seconds"] = _recovery_seconds(env, port)
     for name, topic in {"alert": topics.alerts, "round_trip": topics.hl7}.items():
         waits = [1000 * (heard[topic][probe] - at) for probe, at in sent.items()]
         figures |= {f"{name}_p{rank}_ms": float(np.percentile(waits, rank)) for rank in (50, 99)}
     return figures
+
+
+def _recovery_seconds(env: dict[str, str], port: int) -> float:
+    """From a new worker's being assigned the ward to its having every patient back."""
+    with tempfile.TemporaryDirectory() as folder, running(WORKER, env, Path(folder)) as child:
+        while True:
+            time.sleep(0.2)
+            child.check()
+            with suppress(OSError):  # it is not serving yet
+                if seconds := _metric(port, "recovery_seconds_sum"):
+                    return seconds
+
+
+def _metric(port: int, name: str) -> float:
+    with urlopen(f"http://127.0.0.1:{port}/metrics") as page:
+        families = text_string_to_metric_families(page.read().decode())
+    return next(s.value for family in families for s in family.samples if s.name.endswith(name))

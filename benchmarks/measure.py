@@ -1,6 +1,5 @@
 """Medians with their spread, and what a process has cost. Linux only."""
 
-import os
 import signal
 import subprocess
 import time
@@ -44,8 +43,8 @@ class Child:
 
     @property
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        # The id that `clock_getcpuclockid` gives. /proc counts only in ticks of 10 ms.
+        return time.clock_gettime(~self._process.pid << 3 | 2)
 
     @property
     def peak_megabytes(self) -> float:
@@ -54,6 +53,10 @@ class Child:
     def check(self) -> None:
         if self._process.poll() is not None:
             raise RuntimeError(f"{self._process.args} ended:\n{self._log.read_text()[-3000:]}")
+
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.wait()
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -93,7 +93,7 @@ def _transactions(data: Path) -> Iterator[tuple[str, list[list[int]], int]]:
     for name in ("eicu-demo", "cinc2019-a"):
         study = Study.of(read_cohort(data / name), Policy())
         tokens = [token for series in series_of(study) for token in plain_tokens(series)]
-        transactions = Windows.of(study, tokens, hours=12, gap_hours=0.5, seed=0).transactions()
+        transactions = Windows.of(study, tokens, hours=12, gap_hours=0.5, seed=0).transactions
         for support in COHORT_SUPPORTS:
             yield name, transactions, ceil(support * len(transactions))
 

@@ -32,7 +32,7 @@ _stretches = lru_cache(maxsize=1)(load.stretches)
 class Contender:
     command: Sequence[object]
     form: Form
-    # Minutes of the ward in one stretch, for each load: a few seconds of work at least.
+    # Minutes of the ward in one stretch, for each load: about a second of work or more.
     minutes: dict[str, int]
     env: dict[str, str] = field(default_factory=dict)
     runs_engine: bool = True
@@ -46,61 +46,63 @@ class Throughput:
     events_a_stretch: int
 
 
-def worker(minutes: dict[str, int], form: Form = "topics") -> Contender:
+def worker(minutes: dict[str, int], form: Form = "topics", warm_ups: int = 1) -> Contender:
     settings = {
         "ICU_STREAMS_CHECKPOINT_SECONDS": str(CHECKPOINT_SECONDS),
         # It is frozen while each stretch is published, and must not take that for an outage.
         "ICU_STREAMS_SESSION_SECONDS": "300",
         "ICU_STREAMS_WATCHDOG_SECONDS": "600",
     }
-    return Contender(WORKER, form, minutes, settings)
+    return Contender(WORKER, form, minutes, settings, warm_ups=warm_ups)
 
 
 def contenders() -> dict[str, Contender]:
-    peers, long = installs.peers_python(), {"second": 45, "minute": 360}
+    """The three fastest get the very same events, with a warm-up long enough for Java's JIT."""
+    python, long, warm_ups = installs.peers_python(), {"second": 15, "minute": 180}, 5
+    bytewax, quix = ([python, "-m", f"benchmarks.peers.on_{name}"] for name in ("bytewax", "quix"))
+    faust = [sys.executable, "-m", "benchmarks.peers.on_faust", "worker"]
     return {
-        "worker": worker(long),
-        "bytewax": Contender([peers, "-m", "benchmarks.peers.on_bytewax"], "merged", long),
-        "kafka_streams": Contender(installs.java_peer(), "merged", long, {}, False, warm_ups=3),
-        "quix": Contender(
-            [peers, "-m", "benchmarks.peers.on_quix"], "merged", {"second": 8, "minute": 120}
-        ),
-        "faust": Contender(
-            [sys.executable, "-m", "benchmarks.peers.on_faust", "worker"],
-            "merged",
-            {"second": 1, "minute": 20},
-        ),
+        "worker": worker(long, warm_ups=warm_ups),
+        "bytewax": Contender(bytewax, "merged", long, warm_ups=warm_ups),
+        "kafka_streams": Contender(installs.java_peer(), "merged", long, {}, False, warm_ups),
+        "quix": Contender(quix, "merged", {"second": 3, "minute": 60}),
+        "faust": Contender(faust, "merged", {"second": 1, "minute": 8}),
     }
 
 
 def measure(
-    address: str, contender: Contender, rate: str, batching: str, beds: int = BEDS
-) -> Throughput:
+    address: str, contender: Contender, rate: str, batchings: Sequence[str], beds: int = BEDS
+) -> dict[str, Throughput]:
     """Warm it up. Then, for each stretch: freeze it, publish, and time its catching up."""
-    broker, rates = Broker.at(address), []
-    count = contender.warm_ups + REPEATS
+    broker, turns = Broker.at(address), [*batchings] * REPEATS
+    count = contender.warm_ups + len(turns)
     stretches = _stretches(beds, INTERVALS[rate], contender.minutes[rate], count)
+    warm_ups, timed = stretches[: contender.warm_ups], stretches[contender.warm_ups :]
     env = broker.env | contender.env
     if contender.form == "hl7":
         env["ICU_STREAMS_RAW_TOPICS"] = broker.topics.hl7
-    load.publish(broker, stretches[0], contender.form, batching)
+    for stretch in warm_ups:
+        load.publish(broker, stretch, contender.form, "backlog")
+    rates: dict[str, list[float]] = {batching: [] for batching in batchings}
     with (
         tempfile.TemporaryDirectory() as folder,
         running(contender.command, env, Path(folder)) as child,
     ):
-        expected = len(stretches[0].scores)
+        expected = sum(len(stretch.scores) for stretch in warm_ups)
         await_scores(broker, expected, child)
-        for stretch in stretches[1:]:
+        time.sleep(1)  # for whatever is still being compiled
+        for batching, stretch in zip(turns, timed, strict=True):
             with child.paused():
                 load.publish(broker, stretch, contender.form, batching)
                 began = child.cpu_seconds
             expected += len(stretch.scores)
             await_scores(broker, expected, child)
-            rates.append(len(stretch.events) / (child.cpu_seconds - began))
+            rates[batching].append(len(stretch.events) / (child.cpu_seconds - began))
         time.sleep(1)  # for the last alerts
         peak = child.peak_megabytes
     _check(broker, stretches, contender.runs_engine)
-    return Throughput(Spread.of(rates[-REPEATS:]), peak, len(stretches[-1].events))
+    events = len(timed[-1].events)
+    return {batching: Throughput(Spread.of(rates[batching]), peak, events) for batching in rates}
 
 
 def await_scores(broker: Broker, count: int, child: Child) -> None:
