@@ -67,7 +67,7 @@ class PressureLog(Struct, array_like=True, gc=False):
         if not LOWEST_MAP < value < HIGHEST_MAP:
             return ARTEFACT
         pulse = 0.0
-        # Monitors report a good mean beside a systolic and diastolic of 0.
+        # A systolic or diastolic of 0 is unknown, and says nothing against the mean.
         if reading.systolic and reading.diastolic:
             pulse = reading.systolic - reading.diastolic
             if not FLAT_PULSE <= pulse < HIGHEST_MAP:
