@@ -1,4 +1,4 @@
-"""Whole commands as a user runs them, on a small simulated cohort and one ten times as large."""
+"""Whole commands as a user runs them, on a small simulated cohort and one three times as large."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from benchmarks.load import END
 from benchmarks.measure import peak_megabytes
 from tests.brokers.fixtures import CLI, Broker
 
-BEDS = {"small": 15, "large": 150}
+BEDS = {"small": 15, "large": 45}
 DAYS = 6
 
 

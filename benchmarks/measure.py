@@ -1,5 +1,6 @@
 """Medians with their spread, and what a process has cost. Linux only."""
 
+import resource
 import signal
 import subprocess
 import time
@@ -30,9 +31,15 @@ class Spread:
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    began = time.process_time()
+    """With that of any process that it waits for: seq2pat does its mining in one."""
+
+    def used() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    began = used()
     work()
-    return time.process_time() - began
+    return used() - began
 
 
 class Child:

@@ -30,7 +30,7 @@ MINIMUM_COUNTS = {
 COHORT_SUPPORTS = (0.2, 0.1, 0.05)
 # The alphabet, the gap and the support, as a share of the sequences.
 SEQUENCE_SEARCHES = ((3, 1, 0.3), (5, 1, 0.05), (5, 3, 0.2))
-WINDOW_MINUTES, SEGMENTS, SEQUENCES = 60, 20, 2000
+WINDOW_MINUTES, SEGMENTS, SEQUENCES = 60, 20, 1000
 
 Race = dict[str, Spread]
 
@@ -45,8 +45,8 @@ def itemset_races(data: Path) -> dict[str, Race]:
         ]
         if set(ours()) != {tuple(sorted(_items(found))) for found in peers[0]()}:
             raise RuntimeError(f"the maximal sets of {name} at {least} differ")
-        best = min(map(_milliseconds, peers), key=lambda spread: spread.median)
-        races[f"{name} at {least}"] = {"ours": _milliseconds(ours), "peer": best}
+        peer = min(peers, key=cpu_seconds)
+        races[f"{name} at {least}"] = {"ours": _milliseconds(ours), "peer": _milliseconds(peer)}
     return races
 
 
@@ -108,5 +108,6 @@ def _milliseconds(work: Callable[[], object]) -> Spread:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    races = {"itemsets": itemset_races(folder), "sequences": sequence_races(folder)}
+    # Sequences come first, while this process is small and cheap for seq2pat to fork.
+    races = {"sequences": sequence_races(folder), "itemsets": itemset_races(folder)}
     print(msgspec.json.encode(races).decode())
