@@ -17,6 +17,8 @@ from streams.learning.people import fingerprint
 from streams.learning.threshold import threshold_for_budget
 from streams.models import PREDICTORS, build_model, check_predictors, part_of
 
+FEWEST_PATIENTS_A_NAME = 5
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -86,9 +88,15 @@ def _describe(cohort: Cohort, people: int, fit: Fit) -> TrainingData:
         map_deciles=_deciles(
             pressures.filter(pressures.is_between(LOWEST_MAP, HIGHEST_MAP, "none"))
         ),
-        alarms=tuple(cohort.alarms.filter(~pl.col("technical"))["alarm"].unique().sort()),
-        tests=tuple(cohort.labs["test"].unique().sort()),
+        alarms=_common(cohort.alarms.filter(~pl.col("technical")), "alarm"),
+        tests=_common(cohort.labs, "test"),
     )
+
+
+def _common(rows: pl.DataFrame, column: str) -> tuple[str, ...]:
+    """A rarer name teaches nothing, and may be free text about a patient."""
+    patients = rows.group_by(column).agg(pl.col("patient_id").n_unique())
+    return tuple(patients.filter(pl.col("patient_id") >= FEWEST_PATIENTS_A_NAME)[column].sort())
 
 
 def _deciles(values: pl.Series) -> tuple[float, ...]:

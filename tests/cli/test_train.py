@@ -28,7 +28,9 @@ def models(tmp_path):
 
 def test_train_learns_what_it_can_and_says_what_it_could_not_use(tmp_path):
     ward, stray = small_cohort(), table("patient_id time outcome", ("nobody", 0, "code_blue"))
-    write_cohort(replace(ward, outcomes=pl.concat([ward.outcomes, stray])), tmp_path / "ward")
+    typed = ward.alarms.head(1).with_columns(alarm=pl.lit("see note on p000"))
+    outcomes, alarms = pl.concat([ward.outcomes, stray]), pl.concat([ward.alarms, typed])
+    write_cohort(replace(ward, outcomes=outcomes, alarms=alarms), tmp_path / "ward")
 
     done = run("train", tmp_path / "ward", "--out", tmp_path, "--set", "code_blue.patterns=false")
 
