@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain, groupby
+from math import ceil
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from benchmarks.peers.work import tagged
 from streams.cohorts.simulation import simulate
@@ -19,6 +21,7 @@ from streams.models import load_models
 from tests.brokers.fixtures import Broker
 
 END = datetime(2025, 3, 1, tzinfo=UTC)
+_MOST_SIMULATED = 2000
 # How a producer batches: as much as it can, or ten records at a time.
 BATCHING = {"backlog": {"linger.ms": 100}, "live": {"linger.ms": 100, "batch.num.messages": 10}}
 
@@ -37,9 +40,13 @@ class Stretch:
 
 
 def ward(beds: int, interval: int, minutes: float) -> list[Event]:
-    return list(
-        chain.from_iterable(simulate(beds, minutes / 60, interval=interval, end=END).events())
-    )
+    """A very large ward is copies of a smaller one, which is far quicker to simulate."""
+    copies = ceil(beds / _MOST_SIMULATED)
+    cohort = simulate(beds // copies, minutes / 60, interval=interval, end=END)
+    events = list(chain.from_iterable(cohort.events()))
+    if copies == 1:
+        return events
+    return [replace(e, patient_id=f"{e.patient_id}-{n}") for e in events for n in range(copies)]
 
 
 def stretches(beds: int, interval: int, minutes: int, count: int) -> list[Stretch]:

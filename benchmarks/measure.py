@@ -61,6 +61,14 @@ class Child:
         if self._process.poll() is not None:
             raise RuntimeError(f"{self._process.args} ended:\n{self._log.read_text()[-3000:]}")
 
+    def settle(self) -> None:
+        """Wait, for ten seconds at most, until whatever it is compiling is done."""
+        for _ in range(20):
+            before = self.cpu_seconds
+            time.sleep(0.5)
+            if self.cpu_seconds - before < 0.1:
+                return
+
     def stop(self) -> None:
         self._process.terminate()
         self._process.wait()

@@ -37,6 +37,8 @@ class Contender:
     env: dict[str, str] = field(default_factory=dict)
     runs_engine: bool = True
     warm_ups: int = 1
+    # How often the warm-up is sent. Only a contender that ignores time can take it again.
+    laps: int = 1
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,12 @@ def contenders() -> dict[str, Contender]:
     """The three fastest get the very same events, with a warm-up long enough for Java's JIT."""
     python, long, warm_ups = installs.peers_python(), {"second": 15, "minute": 180}, 5
     bytewax, quix = ([python, "-m", f"benchmarks.peers.on_{name}"] for name in ("bytewax", "quix"))
+    java = installs.java_peer()
     faust = [sys.executable, "-m", "benchmarks.peers.on_faust", "worker"]
     return {
         "worker": worker(long, warm_ups=warm_ups),
         "bytewax": Contender(bytewax, "merged", long, warm_ups=warm_ups),
-        "kafka_streams": Contender(installs.java_peer(), "merged", long, {}, False, warm_ups),
+        "kafka_streams": Contender(java, "merged", long, {}, False, warm_ups, laps=5),
         "quix": Contender(quix, "merged", {"second": 3, "minute": 60}),
         "faust": Contender(faust, "merged", {"second": 1, "minute": 8}),
     }
@@ -77,7 +80,8 @@ def measure(
     broker, turns = Broker.at(address), [*batchings] * REPEATS
     count = contender.warm_ups + len(turns)
     stretches = _stretches(beds, INTERVALS[rate], contender.minutes[rate], count)
-    warm_ups, timed = stretches[: contender.warm_ups], stretches[contender.warm_ups :]
+    warm_ups = stretches[: contender.warm_ups] * contender.laps
+    timed = stretches[contender.warm_ups :]
     env = broker.env | contender.env
     if contender.form == "hl7":
         env["ICU_STREAMS_RAW_TOPICS"] = broker.topics.hl7
@@ -90,7 +94,7 @@ def measure(
     ):
         expected = sum(len(stretch.scores) for stretch in warm_ups)
         await_scores(broker, expected, child)
-        time.sleep(1)  # for whatever is still being compiled
+        child.settle()
         for batching, stretch in zip(turns, timed, strict=True):
             with child.paused():
                 load.publish(broker, stretch, contender.form, batching)
@@ -100,7 +104,7 @@ def measure(
             rates[batching].append(len(stretch.events) / (child.cpu_seconds - began))
         time.sleep(1)  # for the last alerts
         peak = child.peak_megabytes
-    _check(broker, stretches, contender.runs_engine)
+    _check(broker, warm_ups + timed, contender.runs_engine)
     events = len(timed[-1].events)
     return {batching: Throughput(Spread.of(rates[batching]), peak, events) for batching in rates}
 
