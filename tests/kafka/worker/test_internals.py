@@ -14,6 +14,7 @@ REVIEWED = {
     "aiokafka.consumer.fetcher": "d7ee9eeb185c",
     "aiokafka.consumer.group_coordinator": "de3548a072bb",
     "aiokafka.consumer.subscription_state": "1fe3b1b52e7b",
+    "aiokafka.record.default_records": "26e0d095e7d6",
     "faust.app.base": "badc50a8856d",
     "faust.assignor.partition_assignor": "abe1af451499",
     "faust.tables.manager": "528448a72514",

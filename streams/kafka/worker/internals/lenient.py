@@ -28,7 +28,7 @@ def read_leniently(source: Any, next_offsets: set[int]) -> list[Record]:
     for batch in iter(MemoryRecords(fetched).next_batch, None):
         start = end
         end += _LENGTH_END + int.from_bytes(fetched[start + _LENGTH_START : start + _LENGTH_END])
-        if batch.next_offset in next_offsets:  # type: ignore[attr-defined]
+        if batch.next_offset in next_offsets:
             try:
                 records += [*batch]
             except UnicodeDecodeError:
