@@ -16,7 +16,7 @@ import msgspec
 
 from benchmarks import commands, engine, feeds, history, installs, latency, throughput
 from benchmarks.load import BATCHING
-from benchmarks.measure import BUILD, ROOT, Spread
+from benchmarks.measure import BUILD, ROOT, ROUNDS, Spread
 from benchmarks.throughput import INTERVALS, Throughput
 from streams.cli.main import YOUNG_OBJECTS
 from tests.brokers.apache import ApacheKafka
@@ -36,13 +36,9 @@ class Run:
     def peers(self) -> None:
         contenders = throughput.contenders()
         for rate in INTERVALS:
-            results = {
-                name: self.note(
-                    f"{name}, once a {rate}",
-                    throughput.measure(self.address, contender, rate, list(BATCHING)),
-                )
-                for name, contender in contenders.items()
-            }
+            results = throughput.race(self.address, contenders, rate, [*BATCHING], rounds=ROUNDS)
+            for name, result in results.items():
+                self.note(f"{name}, once a {rate}", result)
             ours, suffix = results.pop("worker"), "" if rate == "second" else "_once_a_minute"
             for name, theirs in results.items():
                 worse = min(_ratio(ours[batching], theirs[batching]) for batching in BATCHING)
@@ -72,15 +68,16 @@ class Run:
 
     def scale(self) -> None:
         for beds, minutes in {100: 300, 10_000: 3, 100_000: 1}.items():
-            worker = throughput.worker({"minute": minutes})
-            figure = throughput.measure(self.address, worker, "minute", ["backlog"], beds)
+            alone = {"worker": throughput.worker({"minute": minutes})}
+            figure = throughput.race(self.address, alone, "minute", ["backlog"], beds)["worker"]
             self.note(f"worker, {beds:,} beds, once a minute", figure)
 
     def hl7(self) -> None:
         times = self.note("HL7, microseconds a message", feeds.microseconds_a_message())
         self.ratios["reader_vs_hl7"] = times["package"].median / times["reader"].median
-        worker = throughput.worker({"second": 2}, "hl7")
-        self.note("worker, HL7", throughput.measure(self.address, worker, "second", ["backlog"]))
+        alone = {"worker": throughput.worker({"second": 2}, "hl7")}
+        figure = throughput.race(self.address, alone, "second", ["backlog"])["worker"]
+        self.note("worker, HL7", figure)
 
     def commands(self) -> None:
         for name, figure in commands.measure(self.address).items():

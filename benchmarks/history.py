@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import msgspec
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
 from benchmarks import load
-from benchmarks.measure import REPEATS, Spread, cpu_seconds, peak_megabytes
+from benchmarks.measure import ROUNDS, Spread, cpu_seconds, peak_megabytes
 from benchmarks.throughput import BEDS, Throughput
 from streams.cli.main import YOUNG_OBJECTS
 from streams.engine.engine import Engine
@@ -32,17 +34,22 @@ MINUTES = 40
 def measure(address: str, batching: str) -> dict[str, Throughput]:
     broker, [stretch] = Broker.at(address), load.stretches(BEDS, 1, MINUTES, 1)
     load.publish(broker, stretch, "topics", batching)
-    results = {}
-    for name, reader in {"replay": _replay, "read": _read}.items():
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            results[name] = fresh.submit(_time, reader, broker, len(stretch.events)).result()
-    return results
+    events, fresh = len(stretch.events), partial(ProcessPoolExecutor, 1, get_context("spawn"))
+    with fresh() as replaying, fresh() as reading:
+        sides = {"replay": (replaying, _replay), "read": (reading, _read)}
+        turns: dict[str, list[tuple[float, float]]] = {name: [] for name in sides}
+        for _, (name, (process, reader)) in product(range(1 + ROUNDS), sides.items()):
+            turns[name].append(process.submit(_time, reader, broker, events).result())
+    return {
+        name: Throughput(Spread.of([rate for rate, _ in timed]), timed[-1][1], events)
+        for name, (_, *timed) in turns.items()
+    }
 
 
-def _time(reader: Callable[[Broker, int], None], broker: Broker, events: int) -> Throughput:
+def _time(reader: Callable[[Broker, int], None], broker: Broker, count: int) -> tuple[float, float]:
+    """Events a CPU-second, and the process's peak megabytes."""
     gc.set_threshold(YOUNG_OBJECTS)
-    rates = [events / cpu_seconds(lambda: reader(broker, events)) for _ in range(1 + REPEATS)]
-    return Throughput(Spread.of(rates[1:]), peak_megabytes(os.getpid()), events)
+    return count / cpu_seconds(lambda: reader(broker, count)), peak_megabytes(os.getpid())
 
 
 def _replay(broker: Broker, events: int) -> None:

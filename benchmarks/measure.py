@@ -13,6 +13,8 @@ from statistics import median
 ROOT = Path(__file__).parents[1]
 BUILD = ROOT / "build"
 REPEATS = 3
+# For the close races, which a slow spell of the machine could decide.
+ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,16 @@ class Child:
         self._process.terminate()
         self._process.wait()
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
+    def freeze(self) -> None:
         self._process.send_signal(signal.SIGSTOP)
+
+    @contextmanager
+    def thawed(self) -> Iterator[None]:
+        self._process.send_signal(signal.SIGCONT)
         try:
             yield
         finally:
-            self._process.send_signal(signal.SIGCONT)
+            self.freeze()
 
 
 def peak_megabytes(pid: int) -> float:

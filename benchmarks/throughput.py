@@ -3,10 +3,12 @@
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -73,40 +75,66 @@ def contenders() -> dict[str, Contender]:
     }
 
 
-def measure(
-    address: str, contender: Contender, rate: str, batchings: Sequence[str], beds: int = BEDS
-) -> dict[str, Throughput]:
-    """Warm it up. Then, for each stretch: freeze it, publish, and time its catching up."""
-    broker, turns = Broker.at(address), [*batchings] * REPEATS
-    count = contender.warm_ups + len(turns)
-    stretches = _stretches(beds, INTERVALS[rate], contender.minutes[rate], count)
-    warm_ups = stretches[: contender.warm_ups] * contender.laps
-    timed = stretches[contender.warm_ups :]
-    env = broker.env | contender.env
-    if contender.form == "hl7":
-        env["ICU_STREAMS_RAW_TOPICS"] = broker.topics.hl7
-    for stretch in warm_ups:
-        load.publish(broker, stretch, contender.form, "backlog")
-    rates: dict[str, list[float]] = {batching: [] for batching in batchings}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(contender.command, env, Path(folder)) as child,
-    ):
-        expected = sum(len(stretch.scores) for stretch in warm_ups)
-        await_scores(broker, expected, child)
-        child.settle()
-        for batching, stretch in zip(turns, timed, strict=True):
-            with child.paused():
-                load.publish(broker, stretch, contender.form, batching)
-                began = child.cpu_seconds
-            expected += len(stretch.scores)
-            await_scores(broker, expected, child)
-            rates[batching].append(len(stretch.events) / (child.cpu_seconds - began))
-        time.sleep(1)  # for the last alerts
-        peak = child.peak_megabytes
-    _check(broker, warm_ups + timed, contender.runs_engine)
-    events = len(timed[-1].events)
-    return {batching: Throughput(Spread.of(rates[batching]), peak, events) for batching in rates}
+def race(
+    address: str,
+    entrants: Mapping[str, Contender],
+    rate: str,
+    batchings: Sequence[str],
+    beds: int = BEDS,
+    rounds: int = REPEATS,
+) -> dict[str, dict[str, Throughput]]:
+    """The contenders take turns, so that a slow spell of the machine falls on them all."""
+    turns = [*batchings] * rounds
+    with ExitStack() as stack:
+        runners = {}
+        for name, contender in entrants.items():
+            count = contender.warm_ups + len(turns)
+            stretches = _stretches(beds, INTERVALS[rate], contender.minutes[rate], count)
+            runners[name] = _Runner(Broker.at(address), contender, stretches, stack)
+        for runner in runners.values():
+            runner.child.freeze()
+        for batching, runner in product(turns, runners.values()):
+            runner.take_turn(batching)
+        return {name: runner.finish() for name, runner in runners.items()}
+
+
+class _Runner:
+    """A contender that is warmed up, and then runs only during its own turns."""
+
+    def __init__(
+        self, broker: Broker, contender: Contender, stretches: list[Stretch], stack: ExitStack
+    ) -> None:
+        self._broker, self._contender = broker, contender
+        self._sent = stretches[: contender.warm_ups] * contender.laps
+        self._coming = iter(stretches[contender.warm_ups :])
+        self._rates: dict[str, list[float]] = defaultdict(list)
+        env = broker.env | contender.env
+        if contender.form == "hl7":
+            env["ICU_STREAMS_RAW_TOPICS"] = broker.topics.hl7
+        for stretch in self._sent:
+            load.publish(broker, stretch, contender.form, "backlog")
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.child = stack.enter_context(running(contender.command, env, folder))
+        self._catch_up()
+        self.child.settle()
+
+    def take_turn(self, batching: str) -> None:
+        self._sent.append(stretch := next(self._coming))
+        load.publish(self._broker, stretch, self._contender.form, batching)
+        began = self.child.cpu_seconds
+        with self.child.thawed():
+            self._catch_up()
+        self._rates[batching].append(len(stretch.events) / (self.child.cpu_seconds - began))
+
+    def finish(self) -> dict[str, Throughput]:
+        with self.child.thawed():
+            time.sleep(1)  # for the last alerts
+        _check(self._broker, self._sent, self._contender.runs_engine)
+        peak, events = self.child.peak_megabytes, len(self._sent[-1].events)
+        return {name: Throughput(Spread.of(r), peak, events) for name, r in self._rates.items()}
+
+    def _catch_up(self) -> None:
+        await_scores(self._broker, sum(len(stretch.scores) for stretch in self._sent), self.child)
 
 
 def await_scores(broker: Broker, count: int, child: Child) -> None:
