@@ -1,18 +1,18 @@
 """All that the engine remembers about one patient."""
 
+from dataclasses import dataclass, field
 from math import inf
-
-from msgspec import Struct, field
 
 from streams.engine.history import History
 from streams.engine.lifecycle import AlertCycle
 from streams.engine.model import ModelState
 
 
-class Patient(Struct, gc=False):
+@dataclass(slots=True)
+class Patient:
     """Times are Unix seconds of event time.
 
-    Nothing in here may refer back to it: `gc=False`, which makes its fields quicker to set.
+    This and `PressureLog` change at every reading, and a `Struct`'s fields are slower to set.
     """
 
     id: str
@@ -38,6 +38,6 @@ class Patient(Struct, gc=False):
 
     history: History = field(default_factory=History)
     # By model id. A missing one is rebuilt from the history.
-    states: dict[str, ModelState] = {}
+    states: dict[str, ModelState] = field(default_factory=dict)
     # By predictor, so that an alert outlives a model swap; a shadow model's is under its id.
-    cycles: dict[str, AlertCycle] = {}
+    cycles: dict[str, AlertCycle] = field(default_factory=dict)

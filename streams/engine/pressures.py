@@ -1,11 +1,11 @@
 """A patient's recent pressure by the minute, from readings at any rate."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from math import inf
 from typing import Final
 
 import numpy as np
-from msgspec import Struct, field
 
 from streams.events import Pressure
 
@@ -29,7 +29,8 @@ ARTEFACT: Final = "artefact"
 REPEAT: Final = "repeat"
 
 
-class PressureLog(Struct, array_like=True, gc=False):
+@dataclass(slots=True)
+class PressureLog:
     """Minute means. The newest minute is open: its row holds only its first reading."""
 
     table: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int16))
@@ -77,14 +78,14 @@ class PressureLog(Struct, array_like=True, gc=False):
 
         cuff = reading.source == "cuff"
         since_opened = time - self.opened_at
-        if since_opened < 0 or time <= (self.cuff_at if cuff else self.arterial_at):
+        if since_opened < 0.0 or time <= (self.cuff_at if cuff else self.arterial_at):
             return self._fill(int(time // 60), value, pulse, cuff, keep_minutes)
         if cuff:
             self.cuff_at = time
         else:
             self.arterial_at = time
 
-        if since_opened >= 60:
+        if since_opened >= 60.0:
             self._close()
             self._open(int(time // 60), value, pulse, cuff, keep_minutes)
             return OPENED

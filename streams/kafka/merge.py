@@ -17,6 +17,7 @@ from streams.events import RANKS, Event, Pressure, event_order
 
 Item = TypeVar("Item")
 Lane = TypeVar("Lane", bound=Hashable)
+Number = TypeVar("Number", int, float)
 
 # A lane that holds this many items wants no more, which is what bounds memory.
 LANE_LIMIT = 10_000
@@ -74,7 +75,7 @@ class Merge(Generic[Lane, Item]):
     def add(self, lane: Lane, batch: Batch[Item], at: float = 0.0) -> None:
         """Take the lane's next records, which were read at the moment `at`."""
         if batch.items:
-            queue, newest = self._queues[lane], max(batch.times)
+            queue, newest = self._queues[lane], bounds(batch.times)[1]
             queue.waiting.extend(batch)
             queue.newest = max(queue.newest, newest)
             queue.arrivals.append((at, newest, queue.released + len(queue.waiting.items)))
@@ -180,6 +181,12 @@ def _sorted_by(
 ) -> tuple[list[Event], list[float]]:
     places = sorted(range(len(keys)), key=keys.__getitem__)
     return [events[place] for place in places], [times[place] for place in places]
+
+
+def bounds(numbers: list[Number]) -> tuple[Number, Number]:
+    """The least and the greatest. Times come nearly in order, so sorting beats `min` and `max`."""
+    ordered = sorted(numbers)
+    return ordered[0], ordered[-1]
 
 
 def _is_sorted(times: list[float]) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from streams.engine.engine import TOO_LATE
 from streams.events import Alarm, Event, Lab, Pressure, Stay
-from streams.kafka.merge import Batch
+from streams.kafka.merge import Batch, bounds
 
 # Headers of an alert. The epoch is a decimal number that grows with each change of owner.
 EPOCH_HEADER = "epoch"
@@ -106,8 +106,10 @@ def read_events(
     else:
         refusals = []
     batch = Batch(events, _unix_times(events), origins)
-    if events and not _EARLIEST <= min(batch.times) <= max(batch.times) <= min(timestamps) / 1000:
-        batch = _check_clocks(batch, timestamps, ahead_minutes, refusals)
+    if events:
+        earliest, latest = bounds(batch.times)
+        if earliest < _EARLIEST or latest > bounds(timestamps)[0] / 1000:
+            batch = _check_clocks(batch, timestamps, ahead_minutes, refusals)
     return batch, refusals
 
 

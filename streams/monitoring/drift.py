@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 from random import random
 from typing import TypeVar
 
@@ -55,8 +56,9 @@ class Drift:
             metrics.drift_expected.labels("below", k).set(int(k) / 10)
             metrics.drift_expected.labels("above", k).set((10 - int(k)) / 10)
 
-    def add(self, value: float) -> None:
-        self._pending[bisect_left(self._deciles, value), bisect_right(self._deciles, value)] += 1
+    def add(self, values: Sequence[float]) -> None:
+        sides = (map(side, repeat(self._deciles), values) for side in (bisect_left, bisect_right))
+        self._pending.update(zip(*sides, strict=True))
 
     def flush(self) -> None:
         for (exceeded, reached), count in self._pending.items():

@@ -53,10 +53,13 @@ class WardMetrics:
             self._start_series(unit)
 
     def count_inputs(self, events: Sequence[Event], not_pressures: Sequence[Event]) -> None:
-        for event in sample(events):
-            if isinstance(event, Pressure) and LOWEST_MAP < event.map < HIGHEST_MAP:
-                for drift in self._map_drift:
-                    drift.add(event.map)
+        maps = [
+            event.map
+            for event in sample(events)
+            if isinstance(event, Pressure) and LOWEST_MAP < event.map < HIGHEST_MAP
+        ]
+        for drift in self._map_drift:
+            drift.add(maps)
         if not not_pressures:
             return
         for predictor, vocabulary in self._vocabularies.items():
@@ -99,9 +102,9 @@ class WardMetrics:
         made_by = [score.model for score in scores]
         for model_id in set(made_by):
             self._scores(*self._roles[model_id]).inc(made_by.count(model_id))
-        for score in sample(scores):
-            if drift := self._risk_drift.get(score.model):
-                drift.add(score.risk)
+        sampled = sample(scores)
+        for model_id, drift in self._risk_drift.items():
+            drift.add([score.risk for score in sampled if score.model == model_id])
 
     def _watch_for_drift(self, model: Model) -> None:
         metrics, predictor, data = self._metrics, model.card.predictor, model.card.data

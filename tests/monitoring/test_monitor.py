@@ -120,8 +120,7 @@ def test_drift_counts_equal_a_plain_count_even_with_ties(seed):
     deciles = np.quantile(values, np.arange(1, 10) / 10).tolist()
     rig = Rig()
     drift = Drift(rig.monitor.metrics, "hypotension", "risk", deciles)
-    for value in values:
-        drift.add(value)
+    drift.add(values)
     drift.flush()
     assert rig.total("drift_samples_total") == len(values)
     for k, decile in enumerate(deciles, 1):

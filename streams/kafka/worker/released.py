@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from streams.events import Event
-from streams.kafka.merge import Batch, in_order
+from streams.kafka.merge import Batch, bounds, in_order
 from streams.kafka.records import Record
 from streams.kafka.worker.lanes import Lane
 
@@ -26,7 +26,7 @@ class Released:
         return bool(self._batches)
 
     def newest(self) -> float:
-        return max(max(batch.times) for batch in self._batches.values())
+        return max(bounds(batch.times)[1] for batch in self._batches.values())
 
     @cached_property
     def patients(self) -> set[str]:
@@ -60,7 +60,7 @@ class Released:
         stamps: list[int] = []
         for batch in self._batches.values():
             stamps += [record.timestamp for record in batch.origins]
-        oldest, newest = min(stamps) / 1000, max(stamps) / 1000
+        oldest, newest = (stamp / 1000 for stamp in bounds(stamps))
         if oldest >= 0 and age(oldest) == age(newest):
             yield Run(self.events(), oldest)
             return

@@ -13,6 +13,7 @@ from aiokafka.errors import CorruptRecordException
 
 from streams.kafka.records import Record
 from streams.kafka.worker.internals.lenient import read_leniently
+from streams.kafka.worker.internals.zstd import reuse_zstd_context
 from streams.kafka.worker.lanes import Lane, Slice
 
 # The broker answers this often however few records it has, which makes batches of live traffic.
@@ -26,6 +27,7 @@ RECORDS_A_SLICE = 4000
 class Fetching:
     def __init__(self, consumer: AIOKafkaConsumer) -> None:
         self._consumer, self._fetcher = consumer, consumer._fetcher
+        reuse_zstd_context()
         fetcher = self._fetcher
         fetcher._isolation_level = READ_COMMITTED
         fetcher._fetch_max_wait_ms, fetcher._fetch_min_bytes = FETCH_WAIT_MS, FETCH_MIN_BYTES
