@@ -13,6 +13,7 @@ from streams.engine.policy import MINUTE, Policy
 from streams.errors import InputError
 from streams.events import Event
 from streams.kafka import records
+from streams.kafka.headers import headers_of
 from streams.kafka.merge import LANE_LIMIT, Batch, Item, Merge, in_order
 from streams.kafka.scan import Lane, Scan, Tell
 from streams.kafka.settings import KafkaSettings
@@ -112,7 +113,7 @@ class _EventReader:
     def read(self, lane: Lane, run: list[Message]) -> Batch[Event]:
         # The worker's own copies are skipped: their originals are here too, and the engine
         # makes merges again.
-        if any(headers := _headers(run)):
+        if any(headers := headers_of(run)):
             named = zip(run, headers, strict=True)
             run = [m for m, own in named if records.FORWARDED_HEADER not in dict(own or ())]
         kind, values = self._kinds[lane.topic], [*map(Message.value, run)]
@@ -134,18 +135,6 @@ class _EventReader:
 def _where(batch: Batch[Event], wanted: Callable[[Event], bool]) -> Batch[Event]:
     places = [place for place, event in enumerate(batch.items) if wanted(event)]
     return batch if len(places) == len(batch.items) else batch.only(places)
-
-
-def _headers(run: list[Message]) -> list[Any]:
-    """None where a name is not UTF-8. Ask only once: a second answer would be half built."""
-    headers: list[Any] = []
-    remaining = map(Message.headers, run)
-    while len(headers) < len(run):
-        try:
-            headers += remaining
-        except (SystemError, UnicodeDecodeError):
-            headers.append(None)
-    return headers
 
 
 def _timestamps(run: list[Message]) -> list[int]:

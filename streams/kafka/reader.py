@@ -8,6 +8,7 @@ import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException
 
 from streams.events import Alert
+from streams.kafka.headers import headers_of
 from streams.kafka.records import EPOCH_HEADER, STALE_HEADER
 
 _decode_alert = msgspec.json.Decoder(Alert).decode
@@ -44,7 +45,7 @@ class AlertReader:
             if (error := message.error()) is not None:
                 self._errors.append(error)  # raised next time, so that no alert goes with it
             else:
-                accepted.append(self.accept(message.value(), message.headers()))
+                accepted.append(self.accept(message.value(), *headers_of([message])))
         return [each for each in accepted if each is not None]
 
     def accept(self, value: bytes | None, headers: Iterable[Any] | None) -> Accepted | None:

@@ -5,6 +5,7 @@ from streams.engine.engine import Engine
 from streams.kafka import clients
 from streams.kafka.reader import Accepted, AlertReader
 from tests.engine.fakes import LevelModel, reading
+from tests.kafka.odd_headers import send_oddly
 from tests.kafka.worker.harness import send, until
 
 
@@ -47,7 +48,8 @@ def test_only_the_newest_ids_are_remembered():
 
 def test_polling_skips_what_is_not_an_alert_and_counts_it(embedded):
     topic, value = embedded.topics.alerts, msgspec.json.encode(alert(0))
-    send(embedded, [(topic, "p1", each) for each in (None, b"junk", value, value)])
+    send_oddly(embedded, [(topic, "p1", b"junk")])
+    send(embedded, [(topic, "p1", each) for each in (None, value, value)])
     reader, consumer = AlertReader(), clients.consumer(embedded.settings)
     consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in range(4)])
     assert until(lambda: reader.poll(consumer), "an alert") == [Accepted(alert(0), stale=False)]

@@ -10,6 +10,7 @@ from streams.errors import InputError
 from streams.events import Score, Stay
 from streams.kafka import clients
 from streams.kafka.board.ward import Ward
+from streams.kafka.headers import headers_of
 from streams.kafka.reader import Accepted, AlertReader
 from streams.kafka.scan import STALL_SECONDS, Lane, ended_lane, offsets_at
 from streams.kafka.settings import KafkaSettings
@@ -60,7 +61,7 @@ class Follower:
                     self._reached[lane] = message.offset() or 0
             elif message.topic() != self._alerts:
                 self._take(message)
-            elif alert := self._reader.accept(message.value(), message.headers()):
+            elif alert := self._reader.accept(message.value(), *headers_of([message])):
                 self.ward.add_alert(alert.alert, stale=alert.stale)
                 accepted.append(alert)
         if time.monotonic() - self._forgot_at > 60:
