@@ -178,7 +178,7 @@ class Alert(Struct, omit_defaults=True):
     state: AlertState
     cause: Annotated[str, Meta(description="Why the state is published now.")]
     level: Annotated[int, Meta(description="How severe, from 1; 0 where nothing is raised.")]
-    risk: Annotated[Risk | None, Meta(description="Null when the patient has no signal.")]
+    risk: Annotated[Risk | None, Meta(description="Null when the patient cannot be scored.")]
     threshold: Annotated[float, Meta(description="The risk at which this model raises.")]
     model: ModelId
     horizon_minutes: Annotated[int, Meta(description="How far ahead the risk looks.")]

@@ -1,5 +1,6 @@
 """Put a change of status into words, with its evidence."""
 
+from datetime import datetime
 from hashlib import sha256
 from itertools import islice
 from math import isnan
@@ -15,6 +16,7 @@ from streams.events import Alert, Evidence, Reason, RecentValue
 
 RECENT_PRESSURES = 10
 RECENT_OF_EACH_NAME = 2
+NO_MODEL = "none"
 
 _SUMMARIES = {
     "threshold": "Risk of {outcome} within {horizon} is {risk}.",
@@ -23,6 +25,8 @@ _SUMMARIES = {
     "signal_restored": "The signal is back. Risk of {outcome} within {horizon} is {risk}.",
     "improved": "Improved: risk of {outcome} within {horizon} is down to {risk}.",
     "silence": "No usable signal: this patient is not being scored.",
+    "model_failed": "The model failed: this patient is not being scored.",
+    "model_removed": "This predictor was taken out of service, and no longer scores this patient.",
     "expired": "Nothing has been heard for so long that this patient is no longer followed.",
     "discharged": "The stay has ended.",
     "merged": "This id was merged into another, which is followed from here on.",
@@ -62,9 +66,8 @@ def write_alert(
     if model.follows == "pressure":
         inputs.insert(0, "map")
     validated = is_validated(model, patient)
-    about = msgspec.json.encode([patient.id, card.predictor, model.id, time, *change])
     return Alert(
-        id=sha256(about).hexdigest()[:32],
+        id=_alert_id(patient.id, card.predictor, model.id, time, change),
         patient_id=patient.id,
         time=time,
         predictor=card.predictor,
@@ -87,6 +90,27 @@ def write_alert(
         bed=patient.bed,
         encounter=patient.encounter,
     )
+
+
+def withdraw_alert(patient: Patient, standing: Alert, now: float) -> Alert:
+    """Clear an alert whose predictor has no live model any more."""
+    change, time = Change("cleared", "model_removed"), moment(now)
+    return msgspec.structs.replace(
+        standing,
+        id=_alert_id(patient.id, standing.predictor, NO_MODEL, time, change),
+        time=time,
+        **change._asdict(),
+        risk=None,
+        model=NO_MODEL,
+        evidence=Evidence(_SUMMARIES[change.cause], [], [], []),
+        unit=patient.unit,
+        bed=patient.bed,
+    )
+
+
+def _alert_id(patient_id: str, predictor: str, model: str, time: datetime, change: Change) -> str:
+    about = msgspec.json.encode([patient_id, predictor, model, time, *change])
+    return sha256(about).hexdigest()[:32]
 
 
 def _low_pressure_summary(patient: Patient, now: float, policy: Policy) -> str:

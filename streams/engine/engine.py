@@ -5,6 +5,7 @@ from datetime import timezone
 from math import inf
 
 from streams.engine import stays
+from streams.engine.alerts import withdraw_alert
 from streams.engine.history import ADDED, REVISED
 from streams.engine.lifecycle import Change
 from streams.engine.model import Model
@@ -69,7 +70,6 @@ class Engine:
     def adopt(self, patient: Patient) -> None:
         """Take over a stored patient, who may have been scored by other models or settings."""
         patient.states = {id_: s for id_, s in patient.states.items() if id_ in self._ids}
-        patient.cycles = {key: c for key, c in patient.cycles.items() if key in self._keys}
         patient.due = -inf
         self.patients[patient.id] = patient
 
@@ -232,8 +232,19 @@ class Engine:
                 scorer.close(patient, Change("cleared", "suspended"), patient.newest, out)
         patient.scored = scored
 
+    def _drop_unserved(self, patient: Patient, out: Outputs) -> None:
+        """A live alert must not go on standing with no model left to clear it."""
+        for key in sorted(patient.cycles.keys() - self._keys):
+            cycle = patient.cycles.pop(key)
+            if (standing := cycle.last_alert) is not None and key == standing.predictor:
+                out.alerts.append(
+                    withdraw_alert(patient, standing, max(patient.newest, cycle.clock))
+                )
+
     def _settle(self, patient: Patient, now: float, out: Outputs) -> bool:
         """Act on every limit that ran out before `now`. False if the patient is forgotten."""
+        if not patient.cycles.keys() <= self._keys:
+            self._drop_unserved(patient, out)
         if patient.ended is not None:
             due = expiry = patient.ended + self._late
         else:

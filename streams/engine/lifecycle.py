@@ -67,10 +67,10 @@ class AlertCycle(Struct, array_like=True, gc=False):
             return change or self._restored(threshold, policy)
         return change
 
-    def on_silence(self, now: float) -> Change:
+    def on_silence(self, now: float, cause: str = "silence") -> Change:
         """The signal is lost. An alert goes on standing, and any improvement must start again."""
         self.silent, self.clock, self.improving_since = True, now, None
-        return Change("no_signal", "silence")
+        return Change("no_signal", cause)
 
     def _while_clear(
         self, now: float, risk: float, threshold: float, policy: Policy

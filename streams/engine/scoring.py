@@ -42,13 +42,18 @@ class Scorer:
     def score(self, patient: Patient, now: float, out: Outputs) -> None:
         model, policy, history = self.model, self.policy, patient.history
         cycle = patient.cycles.get(self.key) or self._cycle(patient)
-        state = patient.states.get(model.id)
-        if state is None:
-            state = self._rebuild(patient)
         if now < cycle.clock and not self.follows_pressure:
             now = cycle.clock  # a late event takes effect from its arrival
+        try:
+            state = patient.states.get(model.id)
+            if state is None:
+                state = self._rebuild(patient)
+            risk = round(model.risk(state, history, now), 6)
+        except Exception:
+            if not cycle.silent:
+                self._publish(patient, cycle, cycle.on_silence(now, "model_failed"), now, [], out)
+            raise
 
-        risk = round(model.risk(state, history, now), 6)
         validated = is_validated(model, patient)
         out.scores.append(
             Score(patient.id, moment(now), model.card.predictor, risk, model.id, validated)
@@ -103,9 +108,10 @@ class Scorer:
         return patient.cycles[self.key]
 
     def _rebuild(self, patient: Patient) -> ModelState:
-        state = patient.states[self.model.id] = self.model.start()
+        state = self.model.start()
         for event in patient.history.observations(patient.id):
             self.model.step(state, event, event.time.timestamp())
+        patient.states[self.model.id] = state
         return state
 
     def _publish(

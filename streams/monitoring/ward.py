@@ -71,7 +71,8 @@ class WardMetrics:
         if out.scores:
             self._count_scores(out.scores)
         for alert in out.alerts:
-            self._alerts[(*self._roles[alert.model], alert.unit, alert.state)] += 1
+            labels = self._roles.get(alert.model, (alert.predictor, "live"))
+            self._alerts[(*labels, alert.unit, alert.state)] += 1
         # An alert from a unit with no label waits for the next census, which may give it one.
         if out.alerts and all(not a.unit or a.unit.casefold() in self._units for a in out.alerts):
             self._flush_alerts()

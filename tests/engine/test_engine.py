@@ -8,10 +8,11 @@ import pytest
 
 from streams.engine.codec import encode_state, state_decoder
 from streams.engine.engine import Engine
+from streams.engine.outputs import Outputs
 from streams.engine.patient import Patient
 from streams.errors import InputError
 from streams.events import event_order
-from tests.engine.fakes import CountModel, LevelModel, alarm, at, lab, reading, stay, trace
+from tests.engine.fakes import CountModel, LevelModel, alarm, at, lab, reading, stay, story, trace
 
 decode_patient = state_decoder(Patient).decode
 
@@ -113,6 +114,30 @@ def test_a_shadow_model_has_a_life_cycle_of_its_own():
     shadow = LevelModel(0.3)
     out = Engine([LevelModel()], shadows=[shadow]).apply(trace(0, [70, 64]))
     assert [(a.time, a.model == shadow.id) for a in out.alerts] == [(at(0), True), (at(1), False)]
+
+
+def test_only_a_live_alert_is_cleared_when_its_model_is_removed():
+    engine = Engine([LevelModel(), CountModel()], shadows=[LevelModel(0.3)])
+    engine.apply([reading(0, 62), reading(0, 90, "well")])
+    engine.use_models([CountModel()])
+    assert story(engine.tick(at(1).timestamp()).alerts) == [(0, "cleared", "model_removed")]
+    assert engine.standing_alerts() == []
+
+
+def test_a_patient_whom_the_model_fails_on_has_no_signal_until_it_works_again():
+    class Fragile(LevelModel):
+        def risk(self, state, history, now):
+            return 0 / (history.pressure.latest - 80)
+
+    engine, out = Engine([Fragile()]), Outputs()
+    for minute in range(2):
+        with pytest.raises(ZeroDivisionError):
+            engine.apply([reading(minute, 80)], out)
+    engine.apply([reading(2, 85)], out)
+    assert story(out.alerts) == [
+        (0, "no_signal", "model_failed"),
+        (2, "restored", "signal_restored"),
+    ]
 
 
 def test_two_live_models_for_one_predictor_are_refused():

@@ -26,7 +26,7 @@ from streams.kafka.worker.service import Service
 from streams.kafka.worker.settings import WorkerSettings
 from streams.monitoring.monitor import Monitor
 from streams.monitoring.settings import MonitoringSettings
-from tests.engine.fakes import alarm, lab, reading, stay, trace
+from tests.engine.fakes import alarm, lab, reading, stay, story, trace
 from tests.kafka.worker.harness import SIMPLE_MODELS, by_patient, replayed
 from tests.kafka.worker.memory import Log, MemoryPublisher
 from tests.kafka.worker.wards import restless_ward
@@ -57,12 +57,13 @@ class CrashingPublisher(MemoryPublisher):
 class Partition:
     """A worker with one partition, driven as the Faust app drives it."""
 
-    def __init__(self, logs, publisher=None, **settings):
+    def __init__(self, logs, publisher=None, in_shadow=False, **settings):
+        live, shadows = ([], SIMPLE_MODELS) if in_shadow else (SIMPLE_MODELS, [])
         monitor = Monitor(MonitoringSettings(), tuple, stall_seconds=1)
-        monitor.use_models(SIMPLE_MODELS)
+        monitor.use_models(live, shadows)
         settings = WorkerSettings(**{"wall_clock": False} | settings)
         publisher = publisher or MemoryPublisher(logs)
-        models = SimpleNamespace(live=SIMPLE_MODELS, shadows=[], shadow_ids=set())
+        models = SimpleNamespace(live=live, shadows=shadows, shadow_ids={m.id for m in shadows})
         self.service = Service(
             Context(settings, Policy(), TOPICS, 1, publisher, monitor), models, None
         )
@@ -131,6 +132,15 @@ def test_crashes_anywhere_change_no_alert_and_leave_no_discharged_patient_stored
     assert crashes > 0
     assert published(logs) == replayed(events)
     assert list(stored_patients(logs)) == [b"last"]
+
+
+def test_moving_a_model_into_shadow_clears_its_alerts_on_the_live_topic_once():
+    logs = defaultdict(Log)
+    append(logs, [reading(0, 62.0)])
+    Partition(logs).drain()
+    for _ in range(2):
+        Partition(logs, in_shadow=True).drain()
+    assert story(published(logs)) == [(0, "raised", "threshold"), (0, "cleared", "model_removed")]
 
 
 def test_over_sixty_days_of_comings_and_goings_nothing_grows():
