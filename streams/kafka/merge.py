@@ -154,10 +154,11 @@ def in_order(batches: Iterable[Batch[Event]]) -> list[Event]:
     # Readings are nearly all of the traffic, so no key is built for them, and they are moved
     # in slices: each other event is laid before or after the readings of its instant.
     sources = [reading.source for reading in readings]
-    if "cuff" in sources:
-        readings, reading_times = _sorted_by(sources, readings, reading_times)
-    if not _is_sorted(reading_times):
-        readings, reading_times = _sorted_by(reading_times, readings, reading_times)
+    if "cuff" in sources or not _is_sorted(reading_times):
+        places = sorted(range(len(readings)), key=sources.__getitem__)
+        places.sort(key=reading_times.__getitem__)
+        readings = [readings[place] for place in places]
+        reading_times.sort()
     events: list[Event] = []
     start = 0
     for time, follows, _, event in sorted(map(_placed, others), key=itemgetter(0, 1, 2)):
@@ -174,13 +175,6 @@ def _placed(other: tuple[float, Event]) -> tuple[float, bool, tuple[Any, ...], E
     time, event = other
     order = event_order(event)
     return time, order[1] > RANKS["map"], order, event
-
-
-def _sorted_by(
-    keys: list[Any], events: list[Event], times: list[float]
-) -> tuple[list[Event], list[float]]:
-    places = sorted(range(len(keys)), key=keys.__getitem__)
-    return [events[place] for place in places], [times[place] for place in places]
 
 
 def bounds(numbers: list[Number]) -> tuple[Number, Number]:

@@ -19,6 +19,7 @@ from tests.kafka.worker.harness import (
     alerts,
     by_patient,
     caught_up,
+    configure,
     dead_letters,
     publish,
     replayed,
@@ -165,6 +166,17 @@ def test_every_compression_that_a_producer_may_use_is_read(embedded, start):
         producer.flush()
     start(embedded)
     assert [alert.patient_id for alert in alerts(embedded, len(codecs))] == codecs
+
+
+def test_zstd_as_java_writes_it_is_read(apache, start):
+    configure(apache, apache.topics.map, {"compression.type": "zstd"})  # the broker recompresses
+    producer = clients.producer(apache.settings, {"compression.type": "none", "linger.ms": 500})
+    events = trace(0, [80.0] * 3000 + [62.0])
+    for event in events:
+        producer.produce(apache.topics.map, msgspec.json.encode(event), event.patient_id)
+    producer.flush()
+    start(apache)
+    assert alerts(apache, 1) == replayed(events)
 
 
 def test_a_header_name_that_is_not_utf8_stops_nothing_and_loses_nothing(broker, start):
