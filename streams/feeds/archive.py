@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streams.errors import InputError
+from streams.feeds.hl7 import USUAL_HEADER
 from streams.feeds.message import Message, Order
 from streams.feeds.parser import FRAMING
 from streams.feeds.refusals import MAX_BYTES
@@ -20,7 +21,7 @@ Parse = Callable[[bytes, None, float | None], Message]
 
 _BLOCK = 1 << 16
 _OVERLAP = 16
-_HL7_START = re.compile(rb"MSH(?<=[\r\n\x0b\x1c\xbf]MSH)(?=[^\w\s][^\w\s])")
+_HL7_START = re.compile(rf"MSH(?={USUAL_HEADER}|(?<=[\r\n\x0b\x1c\xbf]MSH)[^\w\s][^\w\s])".encode())
 # Inside a JSON document, an object only ever follows one of `[,:`.
 _JSON_START = re.compile(rb"\n(?<![\[,:]\n)(?<![\[,:][\r ]\n)(?=\{)")
 _BATCH_HEADER = re.compile(rb"(?:FHS|BHS)[^\w\s]")

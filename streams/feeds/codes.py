@@ -29,6 +29,7 @@ PRESSURE_PARTS: tuple[Kind, ...] = ("systolic", "diastolic", "mean")
 
 _SYSTEMS = {
     **dict.fromkeys(("mdc", "mdil", "urn:iso:std:iso:11073:10101"), "MDC"),
+    "2.16.840.1.113883.6.24": "MDC",
     **dict.fromkeys(("ln", "loinc", "http://loinc.org", "2.16.840.1.113883.6.1"), "LN"),
     **dict.fromkeys(("sct", "snm", "snomed-ct", "http://snomed.info/sct"), "SCT"),
 }

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from streams.events import LAB_STATUSES
 from streams.feeds import fhir_types as fhir
 from streams.feeds import values
-from streams.feeds.codes import Codebook, Coding, key_of, names_another_vessel
+from streams.feeds.codes import Codebook, Coding, key_of, names_a_cuff, names_another_vessel
 from streams.feeds.fhir_bundles import Document, Node, shaped, type_and_id
 from streams.feeds.identifiers import Identifier, choose_identifier
 from streams.feeds.message import NOWHERE, Message, Place
@@ -17,6 +17,7 @@ from streams.feeds.panels import Observation, Panel
 from streams.feeds.refusals import MAX_SEGMENTS, Refusal, RefusedError
 from streams.feeds.site import Site
 from streams.feeds.times import Clock
+from streams.feeds.units import plain
 
 _NO_PARENT = fhir.Resource()
 _NOT_LABS = frozenset({"social-history", "survey", "exam", "imaging", "procedure", "activity"})
@@ -92,6 +93,8 @@ class FhirReader:
         sites = [key_of(coding) for coding in _codings(own.body_site)]
         standard = [key for key in keys if key.startswith(_STANDARD)] if whole is own else []
         panel.source = next(filter(None, map(SYSTEMIC_PANELS.get, keys)), None)
+        if panel.source is None and names_a_cuff(whole.code.words):
+            panel.source = "cuff"
         panel.elsewhere = (
             not OTHER_PRESSURES.isdisjoint(keys + sites)
             or names_another_vessel(whole.code.words)
@@ -124,7 +127,7 @@ class FhirReader:
             own.effective,
             part.value_quantity is not None,
             _bounds(part),
-            method=method,
+            method=f"{method} {part.code.text[:_LONGEST]}",
         )
 
     def _subject(
@@ -163,7 +166,7 @@ class FhirReader:
         current = [
             Identifier(
                 one.value.strip(),
-                one.type.coding[0].code if one.type.coding else one.type.text,
+                _type_of(one),
                 tuple(
                     filter(
                         None,
@@ -177,6 +180,12 @@ class FhirReader:
         return choose_identifier(current, self._site)
 
 
+def _type_of(identifier: fhir.Identifier) -> str:
+    """HL7's code for it, which may come after the sender's own."""
+    codings = sorted(identifier.type.coding, key=lambda one: not one.system.endswith("0203"))
+    return codings[0].code if codings else identifier.type.text
+
+
 def _codings(concept: fhir.CodeableConcept) -> tuple[Coding, ...]:
     found = [(one.code, one.display or concept.text, one.system) for one in concept.coding]
     return tuple(
@@ -185,8 +194,12 @@ def _codings(concept: fhir.CodeableConcept) -> tuple[Coding, ...]:
     )
 
 
+def _units(quantity: fhir.Quantity) -> set[str]:
+    return {plain(unit) for unit in (quantity.code, quantity.unit) if unit}
+
+
 def _bounds(part: fhir.Component) -> values.Range:
-    """The normal range, where there is just one."""
+    """The normal range, where there is just one, and in the value's own unit."""
     normal = [
         one
         for one in part.reference_range
@@ -194,7 +207,11 @@ def _bounds(part: fhir.Component) -> values.Range:
     ]
     if len(normal) != 1:
         return values.NO_RANGE
-    low, high = (values.quantity(str(end.value)) for end in (normal[0].low, normal[0].high))
+    ends = normal[0].low, normal[0].high
+    own = _units(part.value_quantity or fhir.Quantity())
+    if own and any(units and units.isdisjoint(own) for units in map(_units, ends)):
+        return values.NO_RANGE
+    low, high = (values.quantity(str(end.value)) for end in ends)
     if low is None and high is None:
         return values.reference_range(normal[0].text[:_LONGEST])
     return low[1] if low else None, high[1] if high else None

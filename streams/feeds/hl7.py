@@ -26,6 +26,9 @@ LONGEST_FIELD = 2048
 # MLLP's block marks, a byte-order mark, and padding.
 FRAMING = "\x0b\x1c\ufeff\x00\r\n\t "
 
+# What follows `MSH` in a usual header. Files that were joined may have no line end before it.
+USUAL_HEADER = r"\|\^~\\&#?\|"
+
 # MSH-18's names (HL7 table 0211) for Python's codecs. ASCII is left to the site's setting.
 _CHARSETS = {f"8859/{part}".encode(): f"iso8859-{part}" for part in (*range(1, 10), 15)} | {
     b"UNICODE UTF-8": "utf-8",
@@ -93,6 +96,12 @@ def first(field: str) -> str:
     if "^" in field or "~" in field or "&" in field:
         field = field.partition("~")[0].partition("^")[0].partition("&")[0]
     return text(field)
+
+
+def time(field: str) -> str:
+    """The text of a time. Some senders write zeros for one that they do not have."""
+    found = first(field)
+    return found if found.strip("0") else ""
 
 
 def text(escaped: str) -> str:

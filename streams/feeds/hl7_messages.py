@@ -32,13 +32,15 @@ class Hl7Reader:
         msh = hl7.fields(segments[0])
         clock.set_by_header(hl7.first(msh[7]))
         kind, _, rest = msh[9].upper().partition("^")
-        kind, trigger = kind.strip(), hl7.first(rest)
+        kind, trigger = kind.partition("_")[0].strip(), hl7.first(rest)
         if "\n" in text and hl7.hides_a_segment(segments):
             message.refusals.append(Refusal("malformed", "some segments end in CR and some in LF"))
         if not kind:
             message.refusals.append(Refusal("malformed", "MSH-9 gives no message type"))
         elif hl7.first(msh[11]).upper() in ("T", "D") and not self._accept_tests:
             message.skipped.append("test_message")
+        elif len(segments) == 1 and kind in ("ORU", "OUL"):
+            message.refusals.append(Refusal("malformed", "no segment follows MSH: check line ends"))
         elif kind in ("ORU", "OUL"):
             found = groups(segments, self._vocabulary, specimen_first=kind == "OUL")
             # An alarm report may have further groups, of the readings around the alarm.

@@ -72,7 +72,7 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
     )
     trigger, where = TRIGGERS[code], place(pv1[3])
     # Billing goes on updating a visit for weeks after it ends, and still names the last bed.
-    if trigger == "update" and (hl7.first(pv1[45]) or hl7.first(pv1[2]) in ("P", "O", "R")):
+    if trigger == "update" and (hl7.time(pv1[45]) or hl7.first(pv1[2]) in ("P", "O", "R")):
         return None
     if trigger == "register" and not where.label:
         return None
@@ -80,10 +80,10 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
     patient_id = vocabulary.patient_id(pid)
     if patient_id is None:
         raise RefusedError("no_patient", "no identifier to take in PID-3")
-    times = [(hl7.first(evn[2]), "EVN-2"), (hl7.first(msh[7]), "MSH-7")]
+    times = [(hl7.time(evn[2]), "EVN-2"), (hl7.first(msh[7]), "MSH-7")]
     if code in _OWN_TIME:
-        times.insert(0, (hl7.first(pv1[_OWN_TIME[code]]), f"PV1-{_OWN_TIME[code]}"))
-    if code not in _CANCELLATIONS and gives_minute(occurred := hl7.first(evn[6])):
+        times.insert(0, (hl7.time(pv1[_OWN_TIME[code]]), f"PV1-{_OWN_TIME[code]}"))
+    if code not in _CANCELLATIONS and gives_minute(occurred := hl7.time(evn[6])):
         times.insert(0, (occurred, "EVN-6"))
     time = clock.first_of(*times)
 

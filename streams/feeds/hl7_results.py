@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from streams.events import Source
 from streams.feeds import hl7, values
-from streams.feeds.codes import PRESSURE_PARTS, Concept, key_of, names_another_vessel
+from streams.feeds.codes import PRESSURE_PARTS, Concept, key_of, names_a_cuff, names_another_vessel
 from streams.feeds.hl7_fields import Fields, Vocabulary, codings
 from streams.feeds.nomenclature import ALARM_CODE, OTHER_PRESSURES, SYSTEMIC_PANELS
 from streams.feeds.observations import UNSCORED, UNUSED
@@ -17,6 +18,9 @@ from streams.feeds.times import Clock
 _MONITORING = "SCT:182777000"
 # Waveforms, attachments and long text: never a value to score, and often very large.
 _BULK_TYPES = frozenset({"NA", "MA", "ED", "RP", "FT"})
+# Dates, codes and identifiers can be all digits, but they measure nothing.
+_NOT_MEASURES = frozenset({"DT", "DTM", "TM", "TS", "CE", "CWE", "CNE", "ID", "IS", "CX", "TN"})
+_LAB_MESSAGES = ("OUL", "ORU^R30")
 _LONGEST_VALUE = 128
 
 
@@ -62,11 +66,12 @@ def groups(segments: list[str], vocabulary: Vocabulary, specimen_first: bool) ->
 
 def panel_of(group: Group, msh: Fields, vocabulary: Vocabulary, clock: Clock) -> Panel:
     obr = group.obr
-    service, elsewhere = _service(obr[4][:256])
-    observed: tuple[Timed, ...] = ((hl7.first(obr[7]), "OBR-7"),)
+    service, elsewhere, source = _service(obr[4][:256])
+    observed: tuple[Timed, ...] = ((hl7.time(obr[7]), "OBR-7"),)
     if group.spm[17]:
-        observed += ((hl7.first(group.spm[17]), "SPM-17"),)
-    from_device = service == _MONITORING or service.startswith("MDC:") or _from_device(group)
+        observed += ((hl7.time(group.spm[17]), "SPM-17"),)
+    from_device = service == _MONITORING or service.startswith("MDC:")
+    from_device = from_device or (not msh[9].startswith(_LAB_MESSAGES) and _from_device(group))
     return Panel(
         partial(vocabulary.subject, group.pid, group.pv1),
         clock,
@@ -74,11 +79,11 @@ def panel_of(group: Group, msh: Fields, vocabulary: Vocabulary, clock: Clock) ->
         "OBX-14",
         observed,
         ((hl7.first(msh[7]), "MSH-7"),),
-        ((hl7.first(obr[22]), "OBR-22"),) if obr[22] else (),
+        ((hl7.time(obr[22]), "OBR-22"),) if obr[22] else (),
         from_device,
         from_device,
         elsewhere,
-        SYSTEMIC_PANELS.get(service),
+        source,
     )
 
 
@@ -94,6 +99,8 @@ def observations_of(group: Group) -> tuple[list[Observation], Iterator[Observati
         if kind in ("lab", "unknown"):
             one.bounds = values.reference_range(hl7.text(obx[7][:_LONGEST_VALUE]))
             one.status = one.status or whole
+            if kind == "unknown" and obx[2] in _NOT_MEASURES:
+                one.value = ""
         elif kind == "mean" and concept.source is None:
             one.method = " ".join((obx[17], obx[18], obx[20]))
         scored.append(one)
@@ -142,11 +149,12 @@ def _from_device(group: Group) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _service(field: str) -> tuple[str, bool]:
-    """OBR-4's code, and whether it is a panel of some other pressure."""
+def _service(field: str) -> tuple[str, bool, Source | None]:
+    """OBR-4's code, whether it is a panel of some other pressure, and the method it gives."""
     coding = codings(field)[0]
     key = key_of(coding)
-    return key, key in OTHER_PRESSURES or names_another_vessel(coding.text)
+    source = SYSTEMIC_PANELS.get(key) or ("cuff" if names_a_cuff(coding.text) else None)
+    return key, key in OTHER_PRESSURES or names_another_vessel(coding.text), source
 
 
 @lru_cache(maxsize=1024)

@@ -8,7 +8,8 @@ from streams.feeds.site import Site
 
 _PREFERRED = ({"MR", "MRN"}, {"PI", "PT"}, {""})
 # Social security, driving licence and passport numbers do not belong in a topic's keys.
-_NEVER_BY_DEFAULT = {"SS", "SB", "DL", "PPN"}
+_NEVER_BY_DEFAULT = {"SS", "SSN", "SB", "DL", "PPN"}
+_SOCIAL_SECURITY = {"SS", "SSN", "SSA", "2.16.840.1.113883.4.1", "HTTP://HL7.ORG/FHIR/SID/US-SSN"}
 # What a monitor sends until it is told its patient. Taken as an id, it would pool all such beds.
 _PLACEHOLDER = re.compile(
     r"[\s.?*_-]*|0{7,}|9{7,}|unk(nown)?|none|null|undefined|n/a|no.?id|not.?admitted", re.IGNORECASE
@@ -34,7 +35,7 @@ def choose_identifier(identifiers: list[Identifier], site: Site) -> str | None:
     if site.identifier_type:
         given = [one for one in given if _has_type(one, {site.identifier_type.upper()})]
     elif not site.identifier_authority:
-        given = [one for one in given if one.type.upper() not in _NEVER_BY_DEFAULT]
+        given = [one for one in given if not _is_private(one)]
     for types in _PREFERRED if len(given) > 1 else ():
         if preferred := [one for one in given if _has_type(one, types)]:
             given = preferred[:1]
@@ -51,6 +52,12 @@ def checked(name: str, what: str) -> str:
     if len(name) > MAX_NAME:
         raise RefusedError("too_large", f"{what} is longer than {MAX_NAME} characters")
     return name
+
+
+def _is_private(identifier: Identifier) -> bool:
+    if identifier.type:
+        return identifier.type.upper() in _NEVER_BY_DEFAULT
+    return not _SOCIAL_SECURITY.isdisjoint(map(str.upper, identifier.authority))
 
 
 def _has_type(identifier: Identifier, types: set[str]) -> bool:

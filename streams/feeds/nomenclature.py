@@ -11,6 +11,9 @@ MDC_EVENTS = range(3 << 16, 4 << 16)  # the third partition
 PRESSURES: dict[str, tuple[Source | None, str, str, str]] = {
     "abp": ("arterial", "MDC:150037 ABPS", "MDC:150038 ABPD", "MDC:150039 ABPM"),
     "art": ("arterial", "MDC:150033 ARTS", "MDC:150034 ARTD", "MDC:150035 ARTM"),
+    "aortic": ("arterial", "MDC:150029", "MDC:150030", "MDC:150031"),
+    "femoral": ("arterial", "MDC:192701", "MDC:192702", "MDC:192703"),  # Philips's FAP
+    "brachial": ("arterial", "MDC:192705", "MDC:192706", "MDC:192707"),  # Philips's BAP
     "invasive": ("arterial", "LN:76215-3", "LN:76213-8", "LN:76214-6"),
     "cuff": (
         "cuff",
@@ -67,7 +70,7 @@ EVENTS: dict[str, tuple[tuple[int, str], ...]] = {
     "APNEA": ((199680, "APNEA"), (199892, "VENT_RESP_APNEA_15_SEC")),
     "ASYSTOLE": ((199684, "ECG_ASYSTOLE"),),
     "BIGEMINY": ((199690, "ECG_BIGEM"),),
-    "BRADY": ((199692, "ECG_SINUS_BRADY"), (199694, "ECG_BRADY_EXTREME")),
+    "BRADY": ((199932, "ECG_BRADY"), (199692, "ECG_SINUS_BRADY"), (199694, "ECG_BRADY_EXTREME")),
     "PAUSE": ((199716, "ECG_PAUSE"),),
     "IRREGULAR_RHYTHM": ((199726, "ECG_RR_IRREG"), (199766, "ECG_CARD_BEAT_RATE_IRREG")),
     "TACHY": ((199728, "ECG_TACHY"), (199870, "ECG_SINUS_TACHY"), (199730, "ECG_TACHY_EXTREME")),

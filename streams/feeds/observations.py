@@ -111,7 +111,9 @@ class Interpreter:
 
     def _read_lab(self, panel: Panel, result: Observation, message: Message) -> None:
         concept, status = result.concept, LAB_STATUSES.get(result.status)
-        number = values.quantity(result.value)
+        # A pH has three decimals and no thousands, so its comma is not ambiguous.
+        text = result.value.replace(",", ".") if concept.name == "ph" else result.value
+        number = values.quantity(text)
         if number is None and status == "corrected" and concept.kind == "lab":
             status = "withdrawn"  # the old number is wrong, and there is no new one
         if number is None and not (status == "withdrawn" and _expects_number(result)):

@@ -23,7 +23,7 @@ from streams.zones import zone_named
 
 FRAMING = b"\x0b\x1c\x00\r\n\t \xef\xbb\xbf"
 _HL7 = re.compile(rf"[{hl7.FRAMING}]*+(?:MSH|FHS|BHS)[^\w\s][^\w\s]")
-_NEXT_HEADER = re.compile(r"MSH(?<=[\r\n\x0b\x1c\ufeff]MSH)(?=[^\w\s][^\w\s])")
+_HEADER = re.compile(rf"MSH(?={hl7.USUAL_HEADER}|(?<![^\r\n\x0b\x1c\ufeff]MSH)[^\w\s][^\w\s])")
 _BASE64_HEADER = ("TVNIf", "C01TSH")  # "MSH|", bare or after MLLP's first byte
 
 
@@ -93,17 +93,22 @@ class Parser:
                 yield from _messages(json)
             elif json.startswith("{") and '"resourceType"' in json and not quoted:
                 yield from self._unwrapped(_json(json.encode()), quoted=True)
-        elif isinstance(json, dict) and "resourceType" in json:
+        elif isinstance(json, dict) and _is_resource(json):
             yield json
         elif isinstance(json, dict | list):
             for value in json.values() if isinstance(json, dict) else json:
                 yield from self._unwrapped(value, quoted)
 
 
+def _is_resource(json: dict[str, Any]) -> bool:
+    """An envelope may name the type of the resource that it holds, or that it only announces."""
+    if json.get("resourceType") == "Observation":
+        return "code" in json or "component" in json
+    return "resourceType" in json
+
+
 def _messages(text: str) -> list[str]:
-    starts = [match.start() for match in _NEXT_HEADER.finditer(text)]
-    if text.startswith("MSH"):
-        starts.insert(0, 0)
+    starts = [match.start() for match in _HEADER.finditer(text)]
     if len(starts) > MAX_SEGMENTS:
         raise RefusedError("too_large", f"more than {MAX_SEGMENTS:,} messages")
     return [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]

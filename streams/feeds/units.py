@@ -59,7 +59,7 @@ class Units:
 
     def __init__(self, site: Site) -> None:
         self._own = {own.casefold(): usual for own, usual in site.unit_spellings.items()}
-        self._missing = site.missing_units
+        self._missing = {name.lower(): unit for name, unit in site.missing_units.items()}
         self._scale = lru_cache(maxsize=1024)(self._find_scale)
 
     def convert(self, measure: str, value: float, spellings: tuple[str, ...]) -> float | None:
@@ -70,7 +70,7 @@ class Units:
         return value if scale == (0.0, 1.0) else float(f"{(value + scale[0]) * scale[1]:.5g}")
 
     def _find_scale(self, measure: str, spellings: tuple[str, ...]) -> tuple[float, float] | None:
-        for spelling in spellings or (self._missing.get(measure, ""),):
+        for spelling in spellings or (self._missing.get(measure.lower(), ""),):
             if scale := _SCALES[measure].get(plain(self._own.get(spelling.casefold(), spelling))):
                 return scale
         return None

@@ -36,7 +36,8 @@ def reference_range(text: str) -> Range:
     """The bounds in `3.5-5.1`, `13 to 18 g/dL`, `[ 150 - 450 ]` or `<0.21`."""
     text = text.lstrip("[( ")
     if match := _BETWEEN.match(text):
-        return _number(match[1]), _number(match[2])
+        bounds = _number(match[1]), _number(match[2])
+        return NO_RANGE if None in bounds else bounds
     if match := _BOUND.match(text):
         bound = _number(match[2])
         return (None, bound) if match[1] == "<" else (bound, None)

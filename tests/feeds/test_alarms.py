@@ -128,3 +128,7 @@ def test_a_watchdog_and_a_demonstration_are_irrelevant():
 @pytest.mark.parametrize("rows", [[obx(ALARM, "")], [attribute(68481, "start")], []])
 def test_a_report_that_names_no_event_is_refused(rows):
     assert causes(read(oru(*rows, kind="ORU^R40"))) == ["bad_code"]
+
+
+def test_plain_bradycardia_has_the_name_of_its_kinds():
+    assert only(alarm(0, "start", "199932^MDC_EVT_ECG_BRADY^MDC")).alarm == "BRADY"

@@ -26,6 +26,7 @@ def fates(*paths):
     [
         "\r".join(HL7),
         "\n".join(HL7),
+        "".join(HL7),
         "\ufeff" + "\r\n\r\n".join(HL7).replace("\rP", "\r\nP"),
         "\n\n".join(HL7).replace("\r", "\n"),
         "".join(f"\x0b{message}\r\x1c\r" for message in HL7),
@@ -34,7 +35,7 @@ def fates(*paths):
         "\r\n".join(map(json.dumps, FHIR)),
         "\n".join(json.dumps(one | {"category": [{}, {}]}, indent=0) for one in FHIR),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_each_layout_of_a_file_gives_every_message(tmp_path, text):
     (tmp_path / "feed.gz").write_bytes(gzip.compress(text.encode()))

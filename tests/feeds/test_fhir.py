@@ -112,3 +112,34 @@ def test_one_broken_resource_costs_no_other():
     result = read(bundle(lactate() | {"code": "SECRET"}, lactate()))
     assert (len(result.events), causes(result)) == (1, ["malformed"])
     assert "SECRET" not in result.refusals[0].detail
+
+
+def named_mean(text):
+    coding = {"system": "http://loinc.org", "code": "8478-0", "display": "Mean blood pressure"}
+    return observation("8478-0", 23) | {"code": {"coding": [coding], "text": text}}
+
+
+def test_the_senders_own_name_for_a_mean_counts_beside_the_standard_one():
+    assert read(named_mean("PAP mean")).events == []
+    assert only(named_mean("NIBP mean")).source == "cuff"
+    assert only(panel("85354-9") | {"code": {"text": "Cuff pressure"}}).source == "cuff"
+
+
+@pytest.mark.parametrize(
+    "identifiers",
+    [
+        [{"system": "http://hl7.org/fhir/sid/us-ssn", "value": "OTHER"}, {"value": "FAKE-1"}],
+        [
+            {"value": "OTHER"},
+            MR | {"type": {"coding": [{"code": "10"}, {"system": "v2-0203", "code": "MR"}]}},
+        ],
+    ],
+)
+def test_an_identifier_is_known_by_its_system_or_any_coding_of_its_type(identifiers):
+    patient = PATIENT | {"identifier": identifiers}
+    assert only(bundle(patient, lactate(subject={"reference": "Patient/p"}))).patient_id == "FAKE-1"
+
+
+@pytest.mark.parametrize(("unit", "flag"), [("mmol/l", "L"), ("mg/dL", None)])
+def test_a_range_gives_a_flag_only_in_the_values_own_unit(unit, flag):
+    assert only(lactate(referenceRange=[{"low": {"value": 4.5, "unit": unit}}])).flag == flag

@@ -12,6 +12,8 @@ from tests.feeds.messages import adt, causes, events_of, only, pressure, read
         ("OTHER^^^NHS~FAKE-1^^^MR", {}),
         ("OTHER^^^^AN~FAKE-1^^^^PI ", {}),
         ("OTHER^^^^DL~FAKE-1", {}),
+        ("OTHER^^^SSN~FAKE-1^^^EAST", {}),
+        ("OTHER^^^&2.16.840.1.113883.4.1&ISO~FAKE-1", {}),
         ("FAKE-1^^^^AN", {}),
         ("OTHER^^^^MR~FAKE-1^^^^PI", {"identifier_type": "pi"}),
         ("OTHER^^^EAST^MR~FAKE-1^^^WEST^MR", {"identifier_authority": "West"}),

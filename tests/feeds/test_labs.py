@@ -153,3 +153,22 @@ def test_the_example_models_labs_are_built_in_with_their_units(real_data):
 )
 def test_american_spellings_of_the_usual_unit_are_read(code, unit):
     assert only(oru(obx(f"{code}^^LN", 9, unit))).value == 9
+
+
+@pytest.mark.parametrize("kind", ["DT", "TS", "CE", "CX"])
+def test_a_date_code_or_identifier_of_digits_is_not_a_result(kind):
+    assert read(oru(obx("Q1^Asked at order^L", "19500101", "", kind=kind))).irrelevant == "no_value"
+
+
+@pytest.mark.parametrize("kind", ["ORU^R30", "OUL^R22"])
+def test_a_blood_gas_keeps_its_unmapped_results_beside_ventilator_settings(kind):
+    rows = obx("LAC", 4, "mmol/L"), obx("RR", 14, "/min"), obx("MAP", 12, "cmH2O")
+    assert only(oru(*rows, kind=kind)).test == "LAC"
+
+
+def test_a_range_with_one_unreadable_end_gives_no_flag():
+    assert only(oru(obx("Q1", 2000, "U/L", bounds="200-1,100"))).flag is None
+
+
+def test_the_comma_in_a_ph_is_a_decimal_mark():
+    assert only(oru(obx("2744-1^^LN", "7,312", ""))).value == 7.312

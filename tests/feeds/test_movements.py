@@ -258,3 +258,14 @@ def test_a_movement_that_is_cancelled_and_entered_again_backdated_reaches_the_en
 
 def test_a_late_movement_that_another_has_overtaken_keeps_its_own_time():
     assert events_of(adt("A02", 9, "A", TWO), adt("A02", 5, "A", ONE))[-1].time == at(5)
+
+
+def test_beds_named_in_subcomponents_are_told_apart():
+    intake = after(adt("A01", 0, "FAKE-1", "^^ICU&1&0&0&0"), adt("A01", 1, "FAKE-2", TWO))
+    found = [occupant(intake, f"^^ICU&{bed}&99&0&0", 5) for bed in (1, 2, 3)]
+    assert found == ["FAKE-1", "FAKE-2", None]
+
+
+def test_zeros_in_place_of_a_time_do_not_cost_a_movement():
+    assert only(adt("A01", 0, "FAKE-1", ONE, more={44: "0" * 12})).time == at(0)
+    assert only(adt("A08", 0, "FAKE-1", ONE, more={45: "0" * 8})).bed == "1"

@@ -30,6 +30,7 @@ HL7, FHIR = pressure(0), observation("76214-6", 70)
         {"data": b64encode(HL7.encode()).decode()},
         json.dumps(HL7),
         {"resource": FHIR},
+        {"resourceType": "Observation", "action": "create", "resource": FHIR},
         {"body": json.dumps(FHIR)},
         [FHIR],
         b"\xef\xbb\xbf" + json.dumps(FHIR).encode(),
@@ -119,3 +120,25 @@ def test_a_message_is_merged_by_the_earlier_of_its_time_and_its_timestamp():
 def test_a_bad_setting_is_named_at_the_start(site):
     with pytest.raises(InputError, match=site.timezone or site.charset):
         Intake(site)
+
+
+@pytest.mark.parametrize("between", ["", "\r  "])
+def test_joined_messages_are_each_read_under_their_own_header(between):
+    result = read(adt("A03", 0, "FAKE-2") + between + pressure(1))
+    assert [(e.kind, e.patient_id) for e in result.events] == [
+        ("stay", "FAKE-2"),
+        ("map", "FAKE-1"),
+    ]
+
+
+@pytest.mark.parametrize("end", [" ", "\\r", "<CR>"])
+def test_a_result_whose_line_ends_were_lost_is_refused(end):
+    assert causes(read(HL7.replace("\r", end))) == ["malformed"]
+
+
+def test_a_notice_that_only_names_an_observation_is_refused():
+    assert causes(read({"data": {"resourceType": "Observation", "id": "7"}})) == ["unknown_format"]
+
+
+def test_a_structures_name_may_stand_for_the_message_type():
+    assert only(pressure(0, kind="ORU_R01")) == only(HL7)

@@ -32,6 +32,8 @@ def maps(result):
             (c, "arterial")
             for c in ("150039^^MDC", "150035^^MDC", "0002-4a17^^MDIL", "76214-6^^LN")
         ),
+        *((c, "arterial") for c in ("150031^^MDC", "0002-f0bf^^MDIL", "0002-f0c3^^MDIL")),
+        ("150039^^2.16.840.1.113883.6.24", "arterial"),
         *((c, "cuff") for c in ("150023^^MDC", "150303^^MDC", "0002-4A07^^MDIL", "76536-2^^LN")),
         *((c, None) for c in ("8478-0^^LN", "150019^^MDC", "MAP", "X7^Mean^L^8478-0^^LN")),
     ],
@@ -168,3 +170,11 @@ def test_a_device_message_with_no_map_is_a_sign_of_life_and_never_a_lab(rows):
 @pytest.mark.parametrize("code", ["MAP^MAP (cuff)^L", "8478-0^^LN^7^NIBP mean^L"])
 def test_a_plain_mean_whose_name_says_cuff_is_a_cuffs(code):
     assert only(oru(obx(code, 70))).source == "cuff"
+
+
+def test_a_mean_in_a_panel_named_for_the_cuff_is_the_cuffs():
+    assert only(oru(obx("MAP", 70), obr={4: "P1^Non-invasive pressure"})).source == "cuff"
+
+
+def test_a_missing_unit_may_be_set_in_any_letter_case():
+    assert only(oru(obx(ABP_MEAN, 70, "")), missing_units={"MAP": "mmHg"}).map == 70

@@ -86,3 +86,7 @@ def test_a_clock_that_is_ahead_is_refused(minutes):
 def test_one_sign_of_life_from_next_year_does_not_hold_back_the_next():
     beats = [oru(obx(HEART_RATE, 80), sent=stamp(minutes)) for minutes in (525_600, 1)]
     assert events_of(*beats)[-1].time == at(1)
+
+
+def test_zeros_in_place_of_a_groups_time_are_no_time():
+    assert only(timed(group="0", sent=stamp(3))).time == at(3)
