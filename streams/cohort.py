@@ -163,6 +163,21 @@ class Cohort:
                 )
         return replace(self, **tables)
 
+    def without_stays_over_by(self, start: datetime) -> "Cohort":
+        """After `between`, drop the stays carried to `start` with no discharge and no events.
+
+        Each ended at its last event, before the range, and would pass for a quiet control.
+        """
+        tables = (self.map, self.alarms, self.labs)
+        times = pl.concat(rows.select("patient_id", "time") for rows in tables)
+        first_events = times.group_by("patient_id").agg(pl.col("time").min())
+        carried = pl.col("admitted") <= start.astimezone(UTC)
+        readmitted = pl.when(~carried).then("admitted").min().over("patient_id")
+        unheard = pl.col("time").is_null() | (pl.col("time") >= readmitted)
+        stays = self.stays.join(first_events, "patient_id", "left", maintain_order="left")
+        over = carried & pl.col("discharged").is_null() & unheard
+        return replace(self, stays=stays.remove(over).drop("time"))
+
     def events(self, batch_size: int = 20_000) -> Iterator[list[Event]]:
         """Every event, in batches, in the order of `event_order` and then of patient id."""
         tables = {Pressure: self.map, Alarm: self.alarms, Lab: self.labs, Stay: self._stay_events()}

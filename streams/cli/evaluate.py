@@ -64,7 +64,6 @@ def command(
     from streams.evaluation.evaluate import Plan, evaluate
     from streams.evaluation.files import prepare_folder
     from streams.learning.fit import Request
-    from streams.learning.outcomes import with_outcome
     from streams.models import load_models
 
     if models and folds:
@@ -82,7 +81,7 @@ def command(
         tuning=tuning_from(assignments, config),
     )
     prepare_folder(out)
-    cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
+    cohort = Source(source, start, end, outcomes, timezone, config).to_label(outcome)
     evaluation = evaluate(cohort, plan)
     evaluation.write(out, None if models == "example" else models)
     print(evaluation)

@@ -102,6 +102,13 @@ class Source:
             raise InputError(f"{self.location} has no events between --from and --to.")
         return cohort
 
+    def to_label(self, outcome: str | None) -> "Cohort":
+        """The cohort to learn from or to judge on, with only this kind of outcome."""
+        from streams.learning.outcomes import with_outcome
+
+        cohort, (start, _) = with_outcome(self.cohort(), outcome), self.span()
+        return cohort.without_stays_over_by(start) if start else cohort
+
 
 def parse_moment(text: str, option: str, timezone: str | None) -> datetime:
     """A date is its midnight, in `timezone` or else in UTC. A time of day needs a zone."""
@@ -111,11 +118,13 @@ def parse_moment(text: str, option: str, timezone: str | None) -> datetime:
         raise InputError(
             f"{option} takes a date or time such as 2026-03-01 or 2026-03-01T08:00Z, not {text!r}."
         ) from None
-    if moment.tzinfo:
-        return moment
-    if not timezone and len(text.strip()) > len("2026-03-01"):
-        raise InputError(f"{option} has no zone. Add Z or an offset, or give --timezone.")
-    return moment.replace(tzinfo=zone_named(timezone) if timezone else UTC)
+    if not moment.tzinfo:
+        if not timezone and len(text.strip()) > len("2026-03-01"):
+            raise InputError(f"{option} has no zone. Add Z or an offset, or give --timezone.")
+        moment = moment.replace(tzinfo=zone_named(timezone) if timezone else UTC)
+    if not datetime.min.replace(tzinfo=UTC) <= moment <= datetime.max.replace(tzinfo=UTC):
+        raise InputError(f"{option} is off the calendar in UTC. For no limit, leave it out.")
+    return moment
 
 
 def note(text: str) -> None:

@@ -40,14 +40,13 @@ def command(
     from streams.code_blue.tables import decisions
     from streams.evaluation.bootstrap import Bootstrap
     from streams.learning.fit import CannotLabelError
-    from streams.learning.outcomes import with_outcome
     from streams.learning.tuning import tuned
     from streams.models import check_predictors
 
     tuning = tuning_from(assignments, config)
     check_predictors(tuning)
     settings = tuned(PaperSettings(), tuning.get("code_blue"), "code_blue")
-    cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
+    cohort = Source(source, start, end, outcomes, timezone, config).to_label(outcome)
     try:
         study = Study.of(cohort, configured(Policy, config))
         tables = decisions(study, settings, folds, seed)

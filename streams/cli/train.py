@@ -46,7 +46,6 @@ def command(
     from streams.code_blue.cases import find_cases
     from streams.evaluation.files import prepare_folder
     from streams.learning.fit import Request
-    from streams.learning.outcomes import with_outcome
     from streams.models import PREDICTORS, save_models
     from streams.training import check_tuning, train_models
 
@@ -55,11 +54,13 @@ def command(
     predictors = [predictor] if predictor else PREDICTORS
     check_tuning(request, predictors, tuning)
     prepare_folder(out)
-    cohort = with_outcome(Source(source, start, end, outcomes, timezone, config).cohort(), outcome)
+    cohort = Source(source, start, end, outcomes, timezone, config).to_label(outcome)
     trained = train_models(cohort, request, predictors, tuning)
     save_models(trained.models, out)
     for name, why in trained.skipped.items():
         print(printable(f"{name}: skipped. {why}"))
+        if (earlier := out / f"{name}.json").exists():
+            note(printable(f"{earlier} is an earlier model, and stays in use until you remove it."))
     for model in trained.models:
         print(summary(model))
     used_outcomes = any(model.card.predictor == "code_blue" for model in trained.models)
