@@ -1,5 +1,6 @@
 """Load a cohort, train, replay and evaluate from Python. See docs/evaluating.md."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -35,6 +36,8 @@ __all__ = [
     "with_threshold",
 ]
 
+log = logging.getLogger(__name__)
+
 Tuning = Mapping[str, dict[str, Any]]
 _DEFAULT_POLICY = Policy()
 
@@ -64,7 +67,10 @@ def train(
 ) -> list[Model]:
     """A model for each predictor that the cohort supports. `tuning` is as `--set`, by predictor."""
     request = Request(method=method, policy=policy, seed=seed)
-    return train_models(cohort, request, [predictor] if predictor else PREDICTORS, tuning).models
+    trained = train_models(cohort, request, [predictor] if predictor else PREDICTORS, tuning)
+    for name, why in trained.skipped.items():
+        log.warning("%s: skipped. %s", name, why)
+    return trained.models
 
 
 def replay(

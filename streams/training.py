@@ -12,7 +12,7 @@ from streams.cohort import Cohort
 from streams.engine.model import Card, Model, TrainingData
 from streams.engine.pressures import HIGHEST_MAP, LOWEST_MAP
 from streams.errors import InputError
-from streams.learning.fit import CannotLabelError, Fit, Request
+from streams.learning.fit import Fit, Request
 from streams.learning.people import fingerprint
 from streams.learning.threshold import threshold_for_budget
 from streams.models import PREDICTORS, build_model, check_predictors, part_of
@@ -49,7 +49,7 @@ def train_models(
         try:
             own_request = replace(request, tuning=tuning.get(predictor))
             trained.models.append(train_model(cohort, predictor, own_request))
-        except CannotLabelError as error:
+        except InputError as error:  # too few cases or too many patterns: the other may still do
             trained.skipped[predictor] = str(error)
     if not trained.models:
         causes = "".join(f"\n  {name}: {why}" for name, why in trained.skipped.items())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from streams import api
 from streams.cohorts.writing import write_cohort
+from tests.code_blue.builders import small_cohort
 from tests.evaluation.tables import cohort, table
 
 DOCS = Path(__file__).parents[1] / "docs" / "evaluating.md"
@@ -29,3 +30,8 @@ def test_a_cohort_can_be_loaded_with_one_kind_of_outcome(tmp_path):
     )
     write_cohort(ward, tmp_path, "csv")
     assert api.load_cohort(tmp_path, outcome="sepsis").outcomes["patient_id"].to_list() == ["q"]
+
+
+def test_train_warns_of_a_predictor_that_it_skips(caplog):
+    api.train(small_cohort(), tuning={"code_blue": {"patterns": False}})
+    assert "hypotension: skipped. it has no `map` table" in caplog.text

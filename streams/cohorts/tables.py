@@ -99,6 +99,11 @@ class _Reader:
                 shown = repr(cell.cast(pl.String)[0][:_SHOWN_CHARACTERS])
                 subject = f"`{cells.name}`" if cells.name in _IDS else f"`{cells.name}` {shown}"
                 raise self._fault(line, f"{subject} {error.cause}") from None
+            except pl.exceptions.PolarsError:  # a Parquet duration, or bytes that are not text
+                raise InputError(
+                    f"{self._path}: `{cells.name}` holds {cells.dtype.base_type()} values that "
+                    "cannot be read. Export them as text, numbers or dates with times."
+                ) from None
             meanings = pl.DataFrame([distinct, values.cast(self._layout.columns[cells.name])])
             joined = cells.to_frame().join(meanings, cells.name, "left", maintain_order="left")
             typed.append(joined["#value"].alias(cells.name))

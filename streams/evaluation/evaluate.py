@@ -85,6 +85,8 @@ def evaluate(cohort: Cohort, plan: Plan) -> Evaluation:
     # The engine ignores a repeated row, so the baseline and AFRR must not count it either.
     cohort = replace(cohort, alarms=cohort.alarms.unique(maintain_order=True))
     earlier, judged = split_at(cohort, plan.test_from) if plan.test_from else (None, cohort)
+    if earlier is not None and not plan.models and not earlier.event_count():
+        raise InputError(f"There is nothing to train on in {earlier.name}. Give a later date.")
     results, skipped, judges = {}, {}, {}
     for predictor in plan.predictors():
         try:
@@ -95,7 +97,7 @@ def evaluate(cohort: Cohort, plan: Plan) -> Evaluation:
     for predictor, judge in judges.items():
         try:
             trial = _trial(judged, earlier, predictor, judge, plan)
-        except CannotLabelError as error:
+        except InputError as error:
             part = "the other folds" if plan.folds else "what came before the date"
             skipped[predictor] = f"It could not be trained on {part}: {error}"
             continue

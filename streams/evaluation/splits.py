@@ -55,8 +55,8 @@ def cross_validate(cohort: Cohort, predictor: str, request: Request, folds: int)
 
 def split_at(cohort: Cohort, date: datetime) -> tuple[Cohort, Cohort]:
     """What was known before the date, and the people who first came from then on."""
-    if date.tzinfo is None:
-        raise InputError("The date to test from needs a time zone.")
+    if not isinstance(date, datetime) or date.tzinfo is None:
+        raise InputError("The date to test from must be a datetime with a time zone.")
     earlier, people = cohort.between(end=date), cohort.people()
     seen = people.join(earlier.people(), on="patient_id", how="semi")
     later = people.join(seen, on="person_id", how="anti")

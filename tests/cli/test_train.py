@@ -7,10 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 from streams.cli.main import build_app
+from streams.code_blue.superalarms import ExplosionError
 from streams.cohorts.writing import write_cohort
 from streams.errors import InputError
 from streams.learning.people import among
-from streams.models import load_models, save_models
+from streams.models import load_models, save_models, with_threshold
 from tests.code_blue.builders import small_cohort
 from tests.evaluation.tables import cohort, pressures, table
 
@@ -42,6 +43,27 @@ def test_train_learns_what_it_can_and_says_what_it_could_not_use(tmp_path):
     assert f"{model.id}: code_blue within" in done.stdout
     assert "120 people, 30 events" in done.stdout
     assert "1 of 31 outcomes match no stay" in done.stderr
+
+
+def test_too_many_patterns_cost_only_their_own_predictor_whose_earlier_model_is_named(
+    models, monkeypatch
+):
+    hypotension, code_blue = load_models(models)
+
+    def train_model(cohort, predictor, request):
+        if predictor == "code_blue":
+            raise ExplosionError("Raise `supports`.")
+        return with_threshold(hypotension, 0.5)
+
+    monkeypatch.setattr("streams.training.train_model", train_model)
+    write_cohort(cohort(map=pressures(p=[80])), models / "ward")
+
+    done = run("train", models / "ward", "--out", models)
+
+    new, earlier = load_models(models)
+    assert (new.card.threshold, earlier.id) == (0.5, code_blue.id)
+    assert "code_blue: skipped. Raise `supports`." in done.stdout
+    assert "code_blue.json is an earlier model" in done.stderr
 
 
 def test_a_cohort_that_teaches_nothing_leaves_earlier_models_as_they_were(models):

@@ -136,6 +136,14 @@ def test_a_stay_from_a_placeholder_date_is_refused(read):
         read(stays=f"patient_id,admitted,discharged\na,1900-01-01T00:00:00Z,{T}\n")
 
 
+@pytest.mark.parametrize("odd", [{"time": [WHEN - WHEN]}, {"patient_id": [b"\xff"]}])
+def test_a_parquet_column_of_durations_or_raw_bytes_is_refused_by_name(tmp_path, odd):
+    rows = {"patient_id": ["a"], "time": [WHEN], "map": [70]}
+    pl.DataFrame(rows | odd).write_parquet(tmp_path / "map.parquet")
+    with pytest.raises(InputError, match=f"`{next(iter(odd))}` holds (Duration|Binary) values"):
+        read_cohort(tmp_path)
+
+
 def test_the_year_9999_in_parquet_is_a_stay_still_under_way(tmp_path):
     rows = {"patient_id": ["a"], "admitted": [WHEN], "discharged": [WHEN.replace(year=9999)]}
     pl.DataFrame(rows).write_parquet(tmp_path / "stays.parquet")

@@ -7,6 +7,7 @@ import pytest
 from joblib import parallel_config
 
 from streams import api
+from streams.code_blue.superalarms import ExplosionError
 from streams.errors import InputError
 from streams.evaluation.splits import split_at
 from streams.learning.people import fingerprint
@@ -180,6 +181,15 @@ def test_a_person_on_both_sides_of_the_date_is_kept_out_of_the_later_one(trainin
     assert result.trial.judge.stays["person_id"].unique().sort().to_list() == ["person2", "person3"]
 
 
+def test_too_many_patterns_in_a_fold_skip_the_predictor_with_the_remedy(trainings, monkeypatch):
+    def explode(*_):
+        raise ExplosionError("Raise `supports`.")
+
+    monkeypatch.setattr("streams.evaluation.splits.train_model", explode)
+    with pytest.raises(InputError, match=r"hypotension: It could not be trained .* `supports`"):
+        api.evaluate(SMALL, folds=2)
+
+
 def test_a_date_after_everyone_came_is_refused():
     with pytest.raises(InputError, match="Nobody in ward first came on or after"):
         split_at(SMALL, at(1))
@@ -194,6 +204,8 @@ def test_a_date_after_everyone_came_is_refused():
         ({"models": [LevelModel(0.4), LevelModel(0.6)]}, "one model of a predictor"),
         ({"folds": 2, "test_from": at(0)}, "not both"),
         ({"folds": 2, "models": [LevelModel()]}, "leave out --models"),
+        ({"test_from": at(0)}, "nothing to train on in ward before"),
+        ({"test_from": "2024-03-01"}, "must be a datetime"),
         ({"folds": 2, "predictor": "sepsis"}, "no predictor `sepsis`"),
         ({"models": [LevelModel()], "predictor": "code_blue"}, "None of the models"),
     ],
