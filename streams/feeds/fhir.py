@@ -93,7 +93,8 @@ class FhirReader:
         sites = [key_of(coding) for coding in _codings(own.body_site)]
         standard = [key for key in keys if key.startswith(_STANDARD)] if whole is own else []
         panel.source = next(filter(None, map(SYSTEMIC_PANELS.get, keys)), None)
-        if panel.source is None and names_a_cuff(whole.code.words):
+        device = own.device.display[:_LONGEST] if own.device else ""
+        if panel.source is None and names_a_cuff(f"{whole.code.words} {device}"):
             panel.source = "cuff"
         panel.elsewhere = (
             not OTHER_PRESSURES.isdisjoint(keys + sites)

@@ -45,6 +45,7 @@ class Identifier(Element, frozen=True):
 class Reference(Element, frozen=True):
     reference: Text = ""
     type: Text = ""
+    display: str = ""
     identifier: Identifier | None = None
 
 

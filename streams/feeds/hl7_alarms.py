@@ -22,6 +22,7 @@ _PHASES: dict[str, Phase] = {
     **dict.fromkeys(("start", "start_only", "tpoint"), "start"),
     **dict.fromkeys(("end", "stop", "reset"), "end"),
 }
+_OVER = ("inactive", "latched", "off")
 _MDC_EVENT = re.compile(r"\w+_EVT_")
 
 
@@ -99,7 +100,7 @@ class AlarmReader:
         )
         priority = terms.PRIORITIES.get(stated, stated[:MAX_NAME]) or None
         phase = _PHASES.get(attributes.get("phase", "").lower(), "continue")
-        if phase != "start" and attributes.get("state", "").lower() in ("inactive", "latched"):
+        if phase != "start" and attributes.get("state", "").lower() in _OVER:
             phase = "end"
 
         patient_id, place = panel.subject()

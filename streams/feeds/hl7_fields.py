@@ -77,8 +77,9 @@ def place(field: str) -> Place:
 @lru_cache(maxsize=16_384)
 def _place(field: str) -> Place:
     unit, room, bed, facility = (part.strip() for part in hl7.components(field)[:4])
-    if field.startswith("^^") and len(inner := field.split("^")[2].split("&")) > 3:
-        # More than HL7 allows: Mindray's unit, bed and network address. Beds share the first.
+    inner = field.split("^")[2].split("&") if field.startswith("^^") else []
+    if len(inner) > 3 or (len(inner) == 2 and inner[1]):
+        # HL7 allows one part or three. These are a monitor's unit and bed: beds share the first.
         unit, bed = hl7.first(inner[0]), hl7.first(inner[1])
     found = Place(checked(unit, "the unit"), room, bed, facility[:MAX_NAME])
     checked(found.label, "the bed")

@@ -5,12 +5,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from streams.feeds import hl7
-from streams.feeds.codes import Codebook
+from streams.feeds.codes import Codebook, key_of
 from streams.feeds.hl7_alarms import NO_EVENT, AlarmReader
-from streams.feeds.hl7_fields import Fields, Vocabulary
+from streams.feeds.hl7_fields import Fields, Vocabulary, codings
 from streams.feeds.hl7_movements import TRIGGERS, read_movements
 from streams.feeds.hl7_results import Group, groups, observations_of, panel_of
-from streams.feeds.message import Message
+from streams.feeds.message import Message, Unmapped
 from streams.feeds.observations import Interpreter
 from streams.feeds.panels import Panel
 from streams.feeds.refusals import Refusal, RefusedError
@@ -68,9 +68,14 @@ class Hl7Reader:
     def _read_results(self, group: Group, panel: Panel, message: Message) -> None:
         """Some gateways send alarms among their readings; the site's table says which."""
         self._interpreter.read(panel, *observations_of(group), message)
-        for row in group.rows if self._own_alarms else ():
-            if row[1].kind == "alarm" and row[1].key in self._own_alarms:
+        for row in group.rows:
+            if row[1].kind != "alarm":
+                continue
+            if row[1].key in self._own_alarms:
                 self._alarms.read(replace(group, obr=hl7.NO_SEGMENT, rows=[row]), panel, message)
+            else:
+                coding = codings(hl7.fields(row[2])[3])[0]
+                message.unmapped.append(Unmapped("alarm", key_of(coding), coding.text))
 
 
 def _event_type(segments: list[str]) -> str:

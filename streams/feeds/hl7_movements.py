@@ -1,5 +1,6 @@
 """ADT messages, as movements."""
 
+from contextlib import suppress
 from datetime import datetime
 from zlib import crc32
 
@@ -71,8 +72,9 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
         found.get(name, hl7.NO_SEGMENT) for name in ("MSH", "EVN", "PID", "PV1", "MRG", "OBX")
     )
     trigger, where = TRIGGERS[code], place(pv1[3])
+    outpatient = hl7.first(pv1[2]) in ("P", "O", "R")
     # Billing goes on updating a visit for weeks after it ends, and still names the last bed.
-    if trigger == "update" and (hl7.time(pv1[45]) or hl7.first(pv1[2]) in ("P", "O", "R")):
+    if trigger == "update" and (hl7.time(pv1[45]) or outpatient):
         return None
     if trigger == "register" and not where.label:
         return None
@@ -88,7 +90,7 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
     time = clock.first_of(*times)
 
     # A cancellation undoes one more step each time, so it is a repeat even under a new id.
-    message_id = "" if code in _CANCELLATIONS else hl7.first(msh[10])
+    message_id = "" if code in _CANCELLATIONS else f"{hl7.first(msh[10])}|{evn[2]}"
     token = crc32(f"{code}|{message_id}|{time}|{pv1[3]}|{mrg[1]}".encode(errors="replace"))
     if trigger == "merge":
         old_id = vocabulary.identifier(mrg[1] or mrg[4])
@@ -99,7 +101,11 @@ def _movement(code: str, found: Patient, vocabulary: Vocabulary, clock: Clock) -
         return Movement(trigger, old_id, time, token, into=patient_id)
     encounter = checked(hl7.first(pv1[19]), "PV1-19") or None
     age, sex = _age(pid, obx, time), values.sex(hl7.first(pid[8]))
-    return Movement(trigger, patient_id, time, token, where, encounter, age, sex=sex)
+    movement = Movement(trigger, patient_id, time, token, where, encounter, age, sex=sex)
+    movement.outpatient = outpatient
+    with suppress(RefusedError):
+        movement.entered = clock.read(hl7.time(evn[2]), "EVN-2")
+    return movement
 
 
 def _age(pid: Fields, obx: Fields, time: datetime) -> float | None:

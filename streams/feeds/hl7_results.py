@@ -20,7 +20,7 @@ _MONITORING = "SCT:182777000"
 _BULK_TYPES = frozenset({"NA", "MA", "ED", "RP", "FT"})
 # Dates, codes and identifiers can be all digits, but they measure nothing.
 _NOT_MEASURES = frozenset({"DT", "DTM", "TM", "TS", "CE", "CWE", "CNE", "ID", "IS", "CX", "TN"})
-_LAB_MESSAGES = ("OUL", "ORU^R30")
+_LAB_MESSAGES = ("OUL", "ORU^R30", "ORU^R31", "ORU^R32")
 _LONGEST_VALUE = 128
 
 

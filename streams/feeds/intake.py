@@ -72,8 +72,12 @@ class Intake:
         latest = inf if message.received is None else message.received + self._ahead
         for movement in message.movements:
             # Refusing it would leave the bed's readings going to the wrong patient.
-            if message.received is not None and movement.time.timestamp() > latest:
-                movement.time = datetime.fromtimestamp(message.received, UTC)
+            if message.received is not None:
+                now = datetime.fromtimestamp(message.received, UTC)
+                if movement.time.timestamp() > latest:
+                    movement.time = now
+                if movement.entered and movement.entered.timestamp() > latest:
+                    movement.entered = now
             outcome = apply_movement(self._register, movement)
             if isinstance(outcome, str):
                 message.skipped.append(outcome)

@@ -83,6 +83,8 @@ class Movement(Struct):
     age: float | None = None
     into: str = ""
     sex: str | None = None
+    entered: datetime | None = None  # when it was typed, which may be long after `time`
+    outpatient: bool = False
 
 
 class Unmapped(NamedTuple):

@@ -61,10 +61,26 @@ def _is_another_visit(stay: Move | None, movement: Movement) -> bool:
     return stay is not None and len({stay.encounter, movement.encounter} - {None}) == 2
 
 
+def _redate(stay: Move | None, movement: Movement) -> bool:
+    """A visit's start or end may be dated before its last move, yet typed after it.
+
+    It is then the newer word, and takes effect from when it was typed.
+    """
+    if stay is None or not movement.entered or not stay.encounter:
+        return False
+    overtaken = movement.time.timestamp() < stay.time <= movement.entered.timestamp()
+    if not overtaken or stay.encounter != movement.encounter:
+        return False
+    movement.time = movement.entered
+    return True
+
+
 def _admit(register: Register, record: Record, movement: Movement) -> Outcome:
     move = Move(movement.time.timestamp(), "admit", movement.place, movement.encounter)
-    if move in record.moves:
+    if move in register.edit(register.current_id(movement.patient_id)).moves:
         return "repeat"
+    if movement.place != NOWHERE and _redate(record.stay_at(), movement):
+        move.time = movement.time.timestamp()
     record.merged_into, record.unannounced = None, False
     register.add_move(movement.patient_id, move)
     return _told(movement, "admit")
@@ -77,6 +93,8 @@ def _register(register: Register, record: Record, movement: Movement) -> Outcome
 def _transfer(register: Register, record: Record, movement: Movement) -> Outcome:
     time = movement.time.timestamp()
     stay = record.stay_at(time)
+    if movement.outpatient and _is_another_visit(stay, movement):
+        return "other_visit"
     encounter = movement.encounter or (stay.encounter if stay else None)
     move = Move(time, "transfer", movement.place, encounter)
     if move == stay:
@@ -103,6 +121,7 @@ def _update(register: Register, record: Record, movement: Movement) -> Outcome:
 
 
 def _discharge(register: Register, record: Record, movement: Movement) -> Outcome:
+    _redate(record.stay_at(), movement)
     time = movement.time.timestamp()
     stay = record.stay_at(time)
     # A readmission at this very time may have come first.
@@ -126,6 +145,8 @@ def _cancel_admit(register: Register, record: Record, movement: Movement) -> Out
         return "other_visit"
     while record.stay_at() is not None and record.moves.pop().kind != "admit":
         pass
+    if (before := record.stay_at()) and _is_another_visit(before, movement):
+        return [stay_event(movement.patient_id, movement.time, "admit", before, movement.age)]
     register.add_move(movement.patient_id, Move(_undone_at(record), "discharge"))
     return _told(movement, "discharge")
 
@@ -133,7 +154,7 @@ def _cancel_admit(register: Register, record: Record, movement: Movement) -> Out
 def _cancel_transfer(register: Register, record: Record, movement: Movement) -> Outcome:
     """PV1-3 should be where the patient was before, but some senders repeat the cancelled bed."""
     stay = record.stay_at()
-    if stay is None and record.moves:
+    if (stay is None and record.moves) or _is_another_visit(stay, movement):
         return "other_visit"
     if stay is not None and stay.kind == "transfer":
         record.moves.pop()
@@ -148,12 +169,15 @@ def _cancel_discharge(register: Register, record: Record, movement: Movement) ->
         return "other_visit" if _is_another_visit(record.stay_at(), movement) else "repeat"
     if record.moves:
         record.moves.pop()
-    before = record.stay_at()
+    before, occupant = record.stay_at(), register.occupant(movement.place, inf)
     if before is not None:
         movement.encounter = movement.encounter or before.encounter
         movement.age = record.age if movement.age is None else movement.age
-        if movement.place == NOWHERE:
+        if movement.place == NOWHERE or occupant == movement.patient_id:
             return _told(movement, "admit", before.place)
+    # A visit that is reopened for its paperwork names its last bed, which may be another's now.
+    if occupant is not None:
+        movement.place = Place(movement.place.unit)
     return _admit(register, record, movement)
 
 
@@ -164,7 +188,7 @@ def _suspend_or_resume(register: Register, record: Record, movement: Movement) -
 
 
 def _merge(register: Register, record: Record, movement: Movement) -> Outcome:
-    """The id that goes on takes over the bed, unless it is in one already."""
+    """The id that goes on takes over the bed, unless it came to one of its own since."""
     old, into = movement.patient_id, register.current_id(movement.into)
     if into == old:  # an earlier merge is being reversed
         into = movement.into
@@ -174,7 +198,7 @@ def _merge(register: Register, record: Record, movement: Movement) -> Outcome:
     survivor.merged_into, record.merged_into = None, into
     events = []
     stay, own = record.stay_at(), survivor.stay_at()
-    if stay is not None and not (own and own.place.label):
+    if stay is not None and not (own and own.place.label and _outranks(own, stay)):
         action: Action = "transfer" if own else "admit"
         survivor.age = record.age if survivor.age is None else survivor.age
         events.append(stay_event(into, movement.time, action, stay, survivor.age))
@@ -187,6 +211,10 @@ def _merge(register: Register, record: Record, movement: Movement) -> Outcome:
     survivor.alarms, record.alarms = survivor.alarms or record.alarms, []
     survivor.cuff, record.cuff = survivor.cuff or record.cuff, None
     return [*events, Stay(old, movement.time, "merge", into=into)]
+
+
+def _outranks(own: Move, other: Move) -> bool:
+    return own.time >= other.time or not other.place.label
 
 
 def _undone_at(record: Record) -> float:

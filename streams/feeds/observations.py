@@ -20,6 +20,7 @@ UNSCORED = frozenset({"vital", "device"})
 UNUSED = frozenset({"charted", "alarm"})
 
 _WITHDRAWN = frozenset(code for code, status in LAB_STATUSES.items() if status == "withdrawn")
+_CANCELLED = ("x", "cancelled")
 _MOST_LINES = 16
 
 _Parts = dict[tuple[str, str], list[Observation]]  # pressures, by family and kind
@@ -113,7 +114,10 @@ class Interpreter:
         concept, status = result.concept, LAB_STATUSES.get(result.status)
         # A pH has three decimals and no thousands, so its comma is not ambiguous.
         text = result.value.replace(",", ".") if concept.name == "ph" else result.value
-        number = values.quantity(text)
+        number = None if _is_identifier(result) else values.quantity(text)
+        drawn = ((result.time, panel.time_field), *panel.observed)
+        if number is None and result.status in _CANCELLED and not any(text for text, _ in drawn):
+            status = None  # no sample was taken, and withdrawing would remove another's result
         if number is None and status == "corrected" and concept.kind == "lab":
             status = "withdrawn"  # the old number is wrong, and there is no new one
         if number is None and not (status == "withdrawn" and _expects_number(result)):
@@ -139,7 +143,6 @@ class Interpreter:
                     value = self._converted(concept.name, value, result, message)
 
         patient_id, place = panel.subject()
-        drawn = ((result.time, panel.time_field), *panel.observed)
         time = panel.clock.first_of(*panel.issued, *panel.sent, *drawn)
         known = any(gives_minute(text) for text, _ in drawn)
         collected = panel.clock.first_of(*drawn) if known else None
@@ -195,6 +198,12 @@ def _quantity(observation: Observation) -> tuple[str, float]:
 
 def _expects_number(result: Observation) -> bool:
     return result.numeric or result.concept.kind == "lab"
+
+
+def _is_identifier(result: Observation) -> bool:
+    """A long run of digits in text, with no unit or range: a telephone number, postcode or date."""
+    bare = not (_expects_number(result) or result.units) and result.bounds == values.NO_RANGE
+    return bare and len(result.value) >= 5 and result.value.lstrip("+").isdecimal()
 
 
 def _is_measured(observation: Observation) -> bool:

@@ -50,7 +50,11 @@ class Clock:
         except RefusedError:
             return
         self._received = self.sent.timestamp()
-        self._zone = _stamp(text).offset or self._zone
+        # Where the site's zone agrees, it also knows the offset before the clocks changed.
+        offset = _stamp(text).offset
+        own = self._zone and self.sent.astimezone(self._zone).utcoffset()
+        if offset and offset.utcoffset(None) != own:
+            self._zone = offset
 
     def read(self, text: str, field: str) -> datetime:
         try:

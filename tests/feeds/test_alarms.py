@@ -1,6 +1,8 @@
 import pytest
 
 from streams.events import Alarm
+from streams.feeds.parser import Parser
+from streams.feeds.site import Site
 from tests.feeds.messages import (
     ABP_MEAN,
     ALARM,
@@ -132,3 +134,13 @@ def test_a_report_that_names_no_event_is_refused(rows):
 
 def test_plain_bradycardia_has_the_name_of_its_kinds():
     assert only(alarm(0, "start", "199932^MDC_EVT_ECG_BRADY^MDC")).alarm == "BRADY"
+
+
+def test_a_built_in_alarm_among_readings_is_listed_by_a_code_that_maps_it():
+    text = oru(obx(VTACH, "on", "", kind="ST"))
+    (found,) = Parser(Site()).parse(text.encode()).unmapped
+    assert only(text, alarm_codes={found.name: "VTACH"}).alarm == "VTACH"
+
+
+def test_an_alarm_that_is_switched_off_is_not_sounding():
+    assert times(direct(0, VTACH, attribute(68482, "off"))) == []

@@ -143,3 +143,7 @@ def test_an_identifier_is_known_by_its_system_or_any_coding_of_its_type(identifi
 @pytest.mark.parametrize(("unit", "flag"), [("mmol/l", "L"), ("mg/dL", None)])
 def test_a_range_gives_a_flag_only_in_the_values_own_unit(unit, flag):
     assert only(lactate(referenceRange=[{"low": {"value": 4.5, "unit": unit}}])).flag == flag
+
+
+def test_a_mean_from_a_device_that_is_called_a_cuff_is_a_cuffs():
+    assert only(observation("8478-0", 70, device={"display": "Arm cuff"})).source == "cuff"

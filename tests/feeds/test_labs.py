@@ -160,7 +160,7 @@ def test_a_date_code_or_identifier_of_digits_is_not_a_result(kind):
     assert read(oru(obx("Q1^Asked at order^L", "19500101", "", kind=kind))).irrelevant == "no_value"
 
 
-@pytest.mark.parametrize("kind", ["ORU^R30", "OUL^R22"])
+@pytest.mark.parametrize("kind", ["ORU^R30", "ORU^R32", "OUL^R22"])
 def test_a_blood_gas_keeps_its_unmapped_results_beside_ventilator_settings(kind):
     rows = obx("LAC", 4, "mmol/L"), obx("RR", 14, "/min"), obx("MAP", 12, "cmH2O")
     assert only(oru(*rows, kind=kind)).test == "LAC"
@@ -172,3 +172,13 @@ def test_a_range_with_one_unreadable_end_gives_no_flag():
 
 def test_the_comma_in_a_ph_is_a_decimal_mark():
     assert only(oru(obx("2744-1^^LN", "7,312", ""))).value == 7.312
+
+
+def test_a_long_run_of_digits_in_text_is_a_result_only_with_a_unit_or_range():
+    assert read(oru(obx("CALLED", "5550100", "", kind="TX"))).irrelevant == "no_value"
+    assert only(oru(obx("Q1", "12000", "/mL", kind="ST"))).value == 12000
+    assert only(oru(obx("Q1", "1.025", "", kind="ST"))).value == 1.025
+
+
+def test_an_order_cancelled_before_its_sample_was_taken_withdraws_nothing():
+    assert read(oru(obx("2524-7^^LN", "", "", status="X"))).irrelevant == "no_value"

@@ -269,3 +269,77 @@ def test_beds_named_in_subcomponents_are_told_apart():
 def test_zeros_in_place_of_a_time_do_not_cost_a_movement():
     assert only(adt("A01", 0, "FAKE-1", ONE, more={44: "0" * 12})).time == at(0)
     assert only(adt("A08", 0, "FAKE-1", ONE, more={45: "0" * 8})).bed == "1"
+
+
+def followed(*messages):
+    """The intake after these, and the unit and bed that the engine has for patient A."""
+    intake, engine = Intake(Site()), Engine([])
+    engine.apply(events_of(*messages, intake=intake))
+    return intake, (engine.patients["A"].unit, engine.patients["A"].bed)
+
+
+@pytest.mark.parametrize(("trigger", "patient_class"), [("A02", "O"), ("A12", "I")])
+def test_a_transfer_within_another_visit_leaves_the_stay_alone(trigger, patient_class):
+    other = adt(trigger, 9, "A", "CLINIC^^3", "V0", more={2: patient_class})
+    intake, place = followed(adt("A01", 0, "A", TWO, "V1"), adt("A02", 5, "A", ONE, "V1"), other)
+    assert (occupant(intake, ONE, 10), place) == ("A", ("ICU", "1"))
+
+
+def test_an_admission_dated_from_arrival_in_emergency_still_moves_the_patient():
+    emergency = adt("A04", 0, "A", "ED^^1", "V1"), adt("A02", 3, "A", "ED^^2", "V1")
+    intake, place = followed(*emergency, adt("A01", 50, "A", ONE, "V1", more={44: stamp(0)}))
+    assert (occupant(intake, ONE, 60), place) == ("A", ("ICU", "1"))
+
+
+def test_an_admission_that_arrives_after_a_later_transfer_does_not_undo_it():
+    intake, place = followed(adt("A02", 9, "A", TWO, "V1"), adt("A01", 0, "A", ONE, "V1"))
+    assert (occupant(intake, TWO, 10), place) == ("A", ("ICU", "2"))
+
+
+@pytest.mark.parametrize("bed", [ONE, TWO])
+@pytest.mark.parametrize("left", [5, 8])
+def test_a_discharge_that_is_cancelled_and_entered_again_ends_the_stay(bed, left):
+    intake, place = followed(
+        adt("A01", 0, "A", ONE, "V1"),
+        adt("A03", 5, "A", ONE, "V1"),
+        adt("A13", 12, "A", bed, "V1"),
+        adt("A03", 15, "A", bed, "V1", more={45: stamp(left)}),
+    )
+    assert (occupant(intake, bed, 20), place) == (None, (None, None))
+
+
+@pytest.mark.parametrize("remembered", [True, False])
+def test_a_reopened_visit_does_not_take_its_old_bed_from_the_next_patient(remembered):
+    stay = [adt("A01", 0, "A", ONE, "V1"), adt("A03", 5, "A", ONE, "V1")] if remembered else []
+    intake = after(*stay, adt("A01", 6, "B", ONE, "V2"), adt("A13", 12, "A", ONE, "V1"))
+    assert occupant(intake, ONE, 20) == "B"
+
+
+def test_cancelling_a_second_admission_takes_up_the_first():
+    mistake = adt("A01", 10, "A", TWO, "V2"), adt("A11", 12, "A", TWO, "V2")
+    intake, place = followed(adt("A01", 0, "A", ONE, "V1"), *mistake)
+    assert (occupant(intake, ONE, 20), place) == ("A", ("ICU", "1"))
+
+
+@pytest.mark.parametrize(("own", "bed"), [(-100, "1"), (3, "2")])
+def test_of_two_merged_ids_in_beds_the_later_bed_stands(own, bed):
+    stays = adt("A01", own, "A", TWO, "V0"), adt("A01", 0, "OLD", ONE, "V1")
+    intake, place = followed(*stays, merge(5, "OLD", "A"))
+    assert (occupant(intake, f"ICU^^{bed}", 6), place) == ("A", ("ICU", bed))
+
+
+def test_an_admission_that_is_sent_again_does_not_undo_a_merge():
+    admit = adt("A01", 0, "OLD", ONE, "V1")
+    intake = after(admit, merge(5, "OLD", "A"), admit.replace("|1|P", "|2|P"))
+    assert occupant(intake, ONE, 6) == "A"
+
+
+def test_a_unit_and_bed_alone_in_subcomponents_are_told_apart():
+    intake = after(adt("A01", 0, "A", "^^ICU&1"), adt("A01", 1, "B", "^^ICU&2"))
+    assert occupant(intake, "^^ICU&1", 5) == "A"
+
+
+def test_a_cancelled_discharge_takes_back_a_bed_that_is_free_again():
+    own = adt("A01", 0, "A", ONE), adt("A03", 5, "A")
+    intake = after(*own, adt("A01", 6, "B", ONE), adt("A03", 9, "B"), adt("A13", 12, "A", ONE))
+    assert [occupant(intake, ONE, minutes) for minutes in (7, 20)] == ["B", "A"]

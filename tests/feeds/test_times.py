@@ -90,3 +90,17 @@ def test_one_sign_of_life_from_next_year_does_not_hold_back_the_next():
 
 def test_zeros_in_place_of_a_groups_time_are_no_time():
     assert only(timed(group="0", sent=stamp(3))).time == at(3)
+
+
+@pytest.mark.parametrize(
+    ("own", "sent", "expected"),
+    [
+        ("202610250150", "202610250205+0100", "2026-10-24T23:50Z"),
+        ("202610250250", "202610250205+0100", "2026-10-25T00:50Z"),
+        ("202610250204", "202610250205+0100", "2026-10-25T01:04Z"),
+        ("202603290150", "202603290305+0200", "2026-03-29T00:50Z"),
+    ],
+)
+def test_a_time_from_before_the_clocks_changed_keeps_the_offset_it_had(own, sent, expected):
+    event = only(timed(own, sent=sent), timezone="Europe/Paris")
+    assert event.time == datetime.fromisoformat(expected)
