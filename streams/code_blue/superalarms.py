@@ -79,7 +79,7 @@ class Windows:
             return sorted(maximal_itemsets(self.transactions, least, MOST_ITEMSETS))
         except TooManyItemsetsError:
             raise ExplosionError(
-                f"code_blue: a support of {support:g} gives over {MOST_ITEMSETS:,} patterns, or "
+                f"a support of {support:g} gives over {MOST_ITEMSETS:,} patterns, or "
                 "takes too long. Raise `supports`, or shorten `window_hours`."
             ) from None
 

@@ -17,6 +17,8 @@ from streams.terminal import printable
 log = logging.getLogger(__name__)
 
 _ENDINGS = ("csv", "csv.gz", "parquet", "tsv", "tsv.gz")
+# In kPa even a flush is near 40, and in mmHg only the dying are under 25.
+_HIGHEST_KPA, _FEWEST_TO_TELL = 25, 100
 
 
 def read_cohort(path: Path | str, timezone: str | None = None) -> Cohort:
@@ -39,6 +41,8 @@ def read_cohort(path: Path | str, timezone: str | None = None) -> Cohort:
     if records:
         tables["map"] = read_records(records, timezone)
     _check_ids_agree(folder, tables)
+    if "map" in tables:
+        _check_mmhg(folder, tables["map"]["map"])
     return Cohort.of(folder.resolve().name, simulated=simulated, **tables)
 
 
@@ -77,6 +81,16 @@ def _marker(folder: Path) -> Marker:
     if marker.format > Marker().format:
         raise InputError(f"{folder} was written by a newer icu-streams. Upgrade to read it.")
     return marker
+
+
+def _check_mmhg(folder: Path, pressures: pl.Series) -> None:
+    """Pressures in kPa would pass for artefacts and for endless hypotension."""
+    positive = pressures.filter(pressures > 0)
+    if len(positive) >= _FEWEST_TO_TELL and (positive < _HIGHEST_KPA).sum() > 0.99 * len(positive):
+        raise InputError(
+            f"{folder}: nearly every `map` is under {_HIGHEST_KPA}, which looks like kPa. "
+            "Multiply the pressures by 7.5 to give mmHg."
+        )
 
 
 def _check_ids_agree(folder: Path, tables: dict[str, pl.DataFrame]) -> None:

@@ -63,7 +63,7 @@ class HypotensionJudge(Judge):
     no_events = (
         f"its pressures show no episode ({LOW_MINUTES} of {WINDOW_MINUTES} minutes at "
         f"{LOW_MAP:g} mmHg or less) that could have been foreseen. "
-        "Cuff readings are too sparse to show one."
+        "That takes a reading each minute, in a stay that is scored. Cuff readings are too sparse."
     )
     outcome, stand_in = "hypotension", False
 

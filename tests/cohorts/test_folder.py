@@ -163,3 +163,10 @@ def test_wfdb_minute_means_agree_with_the_challenges_patient_101(real_data):
     gaps = (both["map"] - both["mean"]).abs()
     assert both.height > 590
     assert gaps.median() < 1
+
+
+def test_pressures_in_kilopascals_are_refused_but_one_dying_patient_is_not(read):
+    low = "".join(f"p{n},{T},{9 + n % 4}\n" for n in range(100))
+    with pytest.raises(InputError, match="looks like kPa"):
+        read(map=MAP + low)
+    assert len(read(map=MAP + low + f"a,{T},70\nb,{T},65\n").map) == 102
