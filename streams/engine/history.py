@@ -20,6 +20,9 @@ ADDED: Final = "added"
 REVISED: Final = "revised"
 UNMATCHED: Final = "unmatched_withdrawal"
 
+# A date outside these is some language's way to say "none", and may be impossible to store.
+YEARS: Final = range(1800, 9999)
+
 _time_of = attrgetter("time")
 
 
@@ -55,6 +58,8 @@ class History(Struct, array_like=True):
 
     def add_lab(self, lab: Lab, policy: Policy) -> str:
         """Add a result. A correction or withdrawal takes the place of the one it is about."""
+        if lab.collected is not None and lab.collected.year not in YEARS:
+            lab = replace(lab, collected=None)
         test, replaced = lab.test, None
         for other in self.labs:
             if other.test == test:

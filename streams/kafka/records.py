@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from streams.engine.engine import TOO_LATE
+from streams.engine.history import YEARS
 from streams.events import Alarm, Event, Lab, Pressure, Stay
 from streams.kafka.merge import Batch, bounds
 
@@ -33,8 +34,7 @@ AHEAD = "ahead"
 INTERNAL_ERROR = "internal_error"
 CAUSES = (EMPTY, TOO_LARGE, NOT_JSON, INVALID, AHEAD, TOO_LATE, INTERNAL_ERROR)
 
-# Anything older is some language's zero date, not a time.
-_EARLIEST = datetime(1800, 1, 1, tzinfo=UTC).timestamp()
+_EARLIEST, _LATEST = (datetime(y, 1, 1, tzinfo=UTC).timestamp() for y in (YEARS.start, YEARS.stop))
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     kind.kind: msgspec.json.Decoder(kind).decode for kind in (Pressure, Alarm, Lab, Stay)
 }
@@ -163,8 +163,8 @@ def _check_clocks(
             if time - stamp / 1000 > ahead_minutes * 60:
                 detail = f"`time` is over {ahead_minutes:g} minutes after the record's timestamp"
                 impossible[place] = AHEAD, detail
-        elif time < _EARLIEST:
-            impossible[place] = INVALID, "`time` is before the year 1800"
+        elif not _EARLIEST <= time < _LATEST:
+            impossible[place] = INVALID, f"`time` is not in the years {YEARS[0]} to {YEARS[-1]}"
     if not impossible:
         return batch
     refusals += [Refused(batch.origins[place], *why) for place, why in impossible.items()]

@@ -55,6 +55,11 @@ def test_an_event_is_merged_at_the_earlier_of_its_time_and_its_timestamp_if_it_h
     assert [time - NOW / 1000 for time in batch.times] == [-60, 0, 3600]
 
 
+def test_the_last_possible_date_is_refused_even_with_no_timestamp_to_be_ahead_of():
+    _, (refusal,) = read_events("map", [pressure(time="9999-12-31T23:59:59-05:00")], [-1], [0], 5)
+    assert refusal.cause == "invalid"
+
+
 def letter_for(key, value, headers):
     record = SimpleNamespace(offset=7, timestamp=NOW, key=key, value=value, headers=headers)
     return msgspec.json.encode(dead_letter("icu.map", 3, record, "not_json", "why"))
