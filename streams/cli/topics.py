@@ -18,7 +18,9 @@ def command(
     ] = None,
     retention_days: Annotated[
         float | None,
-        typer.Option(min=0.01, help="How long records can be replayed. Default: the broker's."),
+        typer.Option(
+            min=0.01, max=36_500, help="How long records can be replayed. Default: the broker's."
+        ),
     ] = None,
     config: ConfigOption = None,
 ) -> None:

@@ -114,8 +114,9 @@ def _alert_id(patient_id: str, predictor: str, model: str, time: datetime, chang
 
 
 def _low_pressure_summary(patient: Patient, now: float, policy: Policy) -> str:
-    latest = f"MAP is {patient.history.pressure.latest:.0f} mmHg"
-    if patient.low_since is None:
+    value = patient.history.pressure.latest
+    latest = f"MAP is {value:.0f} mmHg"
+    if patient.low_since is None or value > policy.low_map:
         return f"{latest}, and was low when the signal was lost."
     lasted = _duration(round((now - patient.low_since) / MINUTE))
     return f"{latest}, and has been {policy.low_map:g} or less for {lasted}."

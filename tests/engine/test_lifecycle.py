@@ -96,6 +96,12 @@ def test_leads_coming_off_during_an_alert_give_no_signal_and_no_clearing():
     assert "never cleared" in out.alerts[1].evidence.summary
 
 
+def test_a_signal_that_comes_back_normal_is_not_said_to_have_stayed_low():
+    alert = Engine([LevelModel()]).apply([*trace(0, [50] * 10), reading(60, 85)]).alerts[-1]
+    assert (alert.state, alert.cause) == ("ongoing", "signal_restored")
+    assert alert.evidence.summary == "MAP is 85 mmHg, and was low when the signal was lost."
+
+
 def test_a_tick_and_the_next_event_reveal_the_same_no_signal():
     ticked, waited = Engine([LevelModel()]), Engine([LevelModel()])
     ticked.apply([reading(0, 85)])

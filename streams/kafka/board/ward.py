@@ -24,6 +24,8 @@ class Track:
     stale: bool = False
     # The signal was lost while an alert stood, which ranks as that alert did.
     urgency: int = 0
+    # When the predictor was taken out of service: scores up to then are no longer the risk.
+    removed_at: float = -inf
 
     @property
     def risk(self) -> float | None:
@@ -32,7 +34,7 @@ class Track:
             return self.alert.risk
         if self.score is None or (self.alert and self.alert.state == "no_signal"):
             return None
-        return self.score.risk
+        return self.score.risk if self.score.time.timestamp() > self.removed_at else None
 
     @property
     def validated(self) -> bool:
@@ -106,6 +108,8 @@ class Ward:
             row.ended = max(row.ended, time)
         elif alert.cause == "suspended":
             row.suspended_at = max(row.suspended_at, time)
+        elif alert.cause == "model_removed":
+            track.removed_at = time
         self.thresholds[alert.predictor] = alert.threshold
         if alert.validated:
             self.caveats[alert.predictor] = alert.evidence.caveats

@@ -58,6 +58,18 @@ def test_a_predictor_with_nothing_to_go_on_is_not_scored_rather_than_low():
     assert "not scored" in row_of(text, "no-line")
 
 
+def test_an_alert_cleared_because_its_model_was_removed_leaves_no_risk_on_show():
+    engine, ward = Engine([LevelModel()]), Ward()
+    out = engine.apply([reading(0, 62)])
+    engine.use_models([])
+    for alert in out.alerts + engine.tick(at(1).timestamp()).alerts:
+        ward.add_alert(alert, stale=False)
+    ward.add_score(out.scores[0])
+    assert "not scored" in row_of(drawn(ward), "p1")
+    ward.add_score(Engine([LevelModel()]).apply([reading(2, 85)]).scores[0])
+    assert "10%" in row_of(drawn(ward), "p1")
+
+
 @pytest.mark.parametrize("alerts_first", [False, True])
 def test_the_discharged_leave_the_readmitted_return_and_the_suspended_show_no_risk(alerts_first):
     events = [reading(0, 62, name) for name in ("gone", "back", "theatre")]
