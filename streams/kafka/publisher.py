@@ -26,6 +26,9 @@ class Publisher:
         self._failure: InputError | None = None
         common = {
             "message.timeout.ms": round(timeout * 1000),
+            # The defaults would wait a minute on a broker that has gone silent, before each retry.
+            "socket.timeout.ms": 10_000,
+            "request.timeout.ms": 9_000,
             "linger.ms": 50,  # `flush` does not wait for this
             "queue.buffering.max.kbytes": 64 * 1024,
         }

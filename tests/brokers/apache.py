@@ -19,7 +19,6 @@ USERS = ("admin", "limited")
 LOGIN = "org.apache.kafka.common.security.{} required {};"
 
 PROPERTIES = {
-    "process.roles": "broker,controller",
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "OPEN",
@@ -52,10 +51,10 @@ class ApacheKafka:
     """A broker that keeps its data in `folder`, and its ports, across restarts.
 
     `secure` adds two listeners, SASL over TLS and mutual TLS, and enforces rights: only the user
-    `limited` needs to be granted any.
+    `limited` needs to be granted any. With `joins`, it is one more broker of that one's cluster.
     """
 
-    def __init__(self, folder, *, secure=False, properties=None, jvm=QUICK_JVM):
+    def __init__(self, folder, *, secure=False, properties=None, jvm=QUICK_JVM, joins=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.log = folder / "broker.log"
         self._java = ["java", *jvm, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
@@ -70,13 +69,17 @@ class ApacheKafka:
         ports = zip(protocols, free_ports(len(protocols)), strict=True)
         self._addresses = {name: f"127.0.0.1:{port}" for name, port in ports}
         self.address = self._addresses["OPEN"]
+        controller = joins._addresses["CONTROLLER"] if joins else self._addresses["CONTROLLER"]
+        if joins:
+            del self._addresses["CONTROLLER"]
         listeners = ",".join(f"{name}://{address}" for name, address in self._addresses.items())
         values = PROPERTIES | {
             "log.dirs": folder / "data",
             "listeners": listeners,
             "advertised.listeners": listeners,
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
-            "controller.quorum.voters": f"1@{self._addresses['CONTROLLER']}",
+            "controller.quorum.voters": f"1@{controller}",
+            "process.roles": "broker" if joins else "broker,controller",
         }
         values |= (self._security() if secure else {}) | (properties or {})
         self._file.write_text("".join(f"{name}={value}\n" for name, value in values.items()))

@@ -12,6 +12,7 @@ from aiokafka.consumer.fetcher import READ_COMMITTED, FetchResult
 from aiokafka.errors import CorruptRecordException
 
 from streams.kafka.records import Record
+from streams.kafka.worker.internals.connections import limit_connecting
 from streams.kafka.worker.internals.lenient import read_leniently
 from streams.kafka.worker.internals.zstd import reuse_zstd_context
 from streams.kafka.worker.lanes import Lane, Slice
@@ -28,6 +29,7 @@ class Fetching:
     def __init__(self, consumer: AIOKafkaConsumer) -> None:
         self._consumer, self._fetcher = consumer, consumer._fetcher
         reuse_zstd_context()
+        limit_connecting(consumer._client)
         fetcher = self._fetcher
         fetcher._isolation_level = READ_COMMITTED
         fetcher._fetch_max_wait_ms, fetcher._fetch_min_bytes = FETCH_WAIT_MS, FETCH_MIN_BYTES
