@@ -54,7 +54,7 @@ def settings_page() -> str:
         f"3. The TOML file named by `--config` or `{variable_name('config')}`: "
         "`metrics_port = 9464`.",
         "The headings below are not part of the file: every name stands at its top level. "
-        "A name that is not a setting is an error.",
+        "A name there that is not a setting is an error. An unknown variable is ignored.",
         *_sections(GROUPS, "Setting", headed_by_summary=True),
     )
 
