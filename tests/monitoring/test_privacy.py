@@ -65,7 +65,8 @@ def test_no_identifier_or_value_is_in_the_logs_or_the_metrics(embedded, tmp_path
         send(embedded, broken(topics))
         (models / "hypotension.json").write_text("{")
         until(lambda: len(embedded.read(topics.dead_letters)) == 7, "the dead letters")
-        until(lambda: len({r.key() for r in embedded.read(topics.alerts)}) == 2, "the alerts")
+        # The third patient is the one whom the model fails on, who has no signal.
+        until(lambda: len({r.key() for r in embedded.read(topics.alerts)}) == 3, "the alerts")
         until(lambda: worker.logged("Kept the models"), "an error to be logged")
         with urlopen(f"http://127.0.0.1:{port}/metrics") as response:
             metrics = response.read().decode()
